@@ -1,0 +1,3 @@
+//! The `maxent` command line.
+
+fn main() {}

@@ -1,0 +1,167 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Action, ActionSpace, GoalRule, Shape};
+
+/// A task that an agent acts in.
+///
+/// An episode must depend only on the seed given to [`reset`](Env::reset) and on the actions that
+/// follow: a resumed run rebuilds its environments by replaying them.
+pub trait Env: Send {
+    /// The sizes and spaces of this task. They never change.
+    fn spec(&self) -> EnvSpec;
+
+    /// Starts an episode.
+    fn reset(&mut self, seed: u64) -> Result<Observation, EnvError>;
+
+    /// Takes one action, in the task's own units. It never resets by itself.
+    fn step(&mut self, action: Action<'_>) -> Result<Step, EnvError>;
+
+    /// How steps are judged against other goals. Tasks with goals must give one.
+    fn goal_rule(&mut self) -> Option<&mut dyn GoalRule> {
+        None
+    }
+
+    /// Announces that the next call is [`reset`](Env::reset) with this seed, so that a task in
+    /// another process can work meanwhile.
+    fn announce_reset(&mut self, _seed: u64) -> Result<(), EnvError> {
+        Ok(())
+    }
+
+    /// Announces that the next call is [`step`](Env::step) with this action.
+    fn announce_step(&mut self, _action: Action<'_>) -> Result<(), EnvError> {
+        Ok(())
+    }
+
+    /// A picture of the present state, for reports. Empty if the task draws nothing.
+    fn draw(&self) -> Vec<Shape> {
+        Vec::new()
+    }
+}
+
+/// The sizes and spaces of a task.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EnvSpec {
+    /// The length of [`Observation::state`]. Discrete observations are one-hot.
+    pub state_dim: usize,
+    /// The length of each goal; 0 for a task without goals.
+    pub goal_dim: usize,
+    /// What the agent may do.
+    pub actions: ActionSpace,
+    /// The step at which the task truncates an episode, if it does.
+    pub max_steps: Option<usize>,
+}
+
+impl EnvSpec {
+    /// Whether observations carry goals.
+    pub fn has_goals(&self) -> bool {
+        self.goal_dim > 0
+    }
+
+    /// The length of a policy's input: the state, the achieved goal, then the desired goal.
+    pub fn input_dim(&self) -> usize {
+        self.state_dim + 2 * self.goal_dim
+    }
+
+    /// Refuses an observation of the wrong size, or one that holds NaN or an infinity.
+    pub fn check_observation(&self, observation: &Observation) -> Result<(), EnvError> {
+        for (name, values, expected) in [
+            ("state", &observation.state, self.state_dim),
+            ("achieved goal", &observation.achieved_goal, self.goal_dim),
+            ("desired goal", &observation.desired_goal, self.goal_dim),
+        ] {
+            if values.len() != expected {
+                return Err(EnvError::new(format!(
+                    "the environment gave a {name} of {} numbers, but its spec says {expected}",
+                    values.len()
+                )));
+            }
+            if let Some(index) = values.iter().position(|value| !value.is_finite()) {
+                return Err(EnvError::new(format!(
+                    "the environment gave {} as element {index} of its {name}",
+                    values[index]
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a step with a bad observation or a reward that is not finite.
+    pub fn check_step(&self, step: &Step) -> Result<(), EnvError> {
+        if !step.reward.is_finite() {
+            return Err(EnvError::new(format!("the environment gave a reward of {}", step.reward)));
+        }
+        self.check_observation(&step.observation)
+    }
+}
+
+/// What the agent sees. Both goals are empty in a task without goals.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Observation {
+    /// Everything but the goals.
+    pub state: Vec<f32>,
+    /// The goal that the present state meets.
+    pub achieved_goal: Vec<f32>,
+    /// The goal that the task asks for.
+    pub desired_goal: Vec<f32>,
+}
+
+impl Observation {
+    /// An observation without goals.
+    pub fn plain(state: impl Into<Vec<f32>>) -> Self {
+        Self { state: state.into(), ..Self::default() }
+    }
+
+    /// An observation with goals.
+    pub fn with_goals(
+        state: impl Into<Vec<f32>>,
+        achieved_goal: impl Into<Vec<f32>>,
+        desired_goal: impl Into<Vec<f32>>,
+    ) -> Self {
+        Self {
+            state: state.into(),
+            achieved_goal: achieved_goal.into(),
+            desired_goal: desired_goal.into(),
+        }
+    }
+
+    /// The numbers of a policy's input, in order.
+    pub fn input(&self) -> impl Iterator<Item = f32> {
+        self.state.iter().chain(&self.achieved_goal).chain(&self.desired_goal).copied()
+    }
+}
+
+/// What followed an action.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Step {
+    /// The observation after the action, also when the episode has ended.
+    pub observation: Observation,
+    /// The reward for the action.
+    pub reward: f32,
+    /// The task has ended, and nothing more can be earned.
+    pub terminated: bool,
+    /// The episode was cut short, as by a time limit; the task itself would have gone on.
+    pub truncated: bool,
+    /// Whether the task is solved now, if it has such a notion.
+    pub success: Option<bool>,
+    /// Whatever else the [`GoalRule`] needs to judge this step, in the task's own encoding.
+    pub info: Vec<u8>,
+}
+
+impl Step {
+    /// Whether the episode is over, for either reason.
+    pub fn ends_episode(&self) -> bool {
+        self.terminated || self.truncated
+    }
+}
+
+/// A failure of an environment, with its cause in words.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct EnvError(String);
+
+impl EnvError {
+    /// An error with this message.
+    pub fn new(cause: impl ToString) -> Self {
+        Self(cause.to_string())
+    }
+}

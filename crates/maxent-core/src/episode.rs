@@ -1,0 +1,227 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{EnvError, GoalQuery, GoalRule, Observation, Step, floats};
+
+/// Why an episode stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    /// It was cut short, or is still going: value remains after its last step.
+    Truncated,
+    /// It terminated, and would have under any goal.
+    Terminated,
+    /// It terminated because of its goal; under another goal it might have gone on.
+    GoalTerminated,
+}
+
+/// The steps of one episode, with each observation stored once.
+///
+/// An episode of `len()` steps has observations `0..=len()`; step `t` leads from observation `t`
+/// to observation `t + 1`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Episode {
+    state_dim: usize,
+    goal_dim: usize,
+    action_dim: usize,
+    /// A row for each observation: its state and achieved goal, then the action taken from it and
+    /// the reward, which the last row lacks. What one sample reads thus lies together.
+    #[serde(with = "floats")]
+    rows: Vec<f32>,
+    desired_goals: Changes<f32>,
+    infos: Changes<u8>,
+    ending: Ending,
+}
+
+impl Episode {
+    /// An episode of no steps yet, for actions of `action_dim` numbers.
+    pub fn start(first: &Observation, action_dim: usize) -> Self {
+        let mut episode = Self {
+            state_dim: first.state.len(),
+            goal_dim: first.achieved_goal.len(),
+            action_dim,
+            rows: Vec::new(),
+            desired_goals: Changes::default(),
+            infos: Changes::default(),
+            ending: Ending::Truncated,
+        };
+        episode.push_observation(0, first);
+        episode
+    }
+
+    /// Adds an action, in policy units, and what followed it.
+    ///
+    /// # Panics
+    /// If the sizes differ from those that the episode started with.
+    pub fn push(&mut self, action: &[f32], step: &Step) {
+        let Observation { state, achieved_goal, desired_goal } = &step.observation;
+        assert_eq!(
+            [action.len(), state.len(), achieved_goal.len(), desired_goal.len()],
+            [self.action_dim, self.state_dim, self.goal_dim, self.goal_dim],
+            "the sizes of the action, the state and the goals changed within an episode"
+        );
+        let t = self.len();
+        self.rows.extend_from_slice(action);
+        self.rows.push(step.reward);
+        self.infos.record(t, &step.info);
+        self.push_observation(t + 1, &step.observation);
+        self.ending = match (step.terminated, step.success) {
+            (false, _) => Ending::Truncated,
+            (true, Some(true)) if self.goal_dim > 0 => Ending::GoalTerminated,
+            (true, _) => Ending::Terminated,
+        };
+    }
+
+    /// Asks `rule` whether a termination without a reported success was due to the goal.
+    pub fn explain_ending(&mut self, rule: &mut dyn GoalRule) -> Result<(), EnvError> {
+        if self.ending == Ending::Terminated {
+            let last = self.len() - 1;
+            if rule.judge(self.query(last, self.desired_goal(last)))?.terminated {
+                self.ending = Ending::GoalTerminated;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives back the memory held for further steps.
+    pub fn shrink_to_fit(&mut self) {
+        self.rows.shrink_to_fit();
+        self.desired_goals.0.shrink_to_fit();
+        self.infos.0.shrink_to_fit();
+    }
+
+    /// The number of steps.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.rows.len() / self.stride()
+    }
+
+    /// Whether no step has been taken.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Why the episode stopped.
+    pub fn ending(&self) -> Ending {
+        self.ending
+    }
+
+    /// The length of each goal; 0 in a task without goals.
+    pub fn goal_dim(&self) -> usize {
+        self.goal_dim
+    }
+
+    /// The state and then the achieved goal of observation `t`: an input up to its desired goal.
+    #[inline]
+    pub fn state_and_achieved_goal(&self, t: usize) -> &[f32] {
+        &self.rows[t * self.stride()..][..self.state_dim + self.goal_dim]
+    }
+
+    /// The state of observation `t`.
+    #[inline]
+    pub fn state(&self, t: usize) -> &[f32] {
+        &self.state_and_achieved_goal(t)[..self.state_dim]
+    }
+
+    /// The goal achieved in observation `t`.
+    #[inline]
+    pub fn achieved_goal(&self, t: usize) -> &[f32] {
+        &self.state_and_achieved_goal(t)[self.state_dim..]
+    }
+
+    /// The goal asked for in observation `t`.
+    #[inline]
+    pub fn desired_goal(&self, t: usize) -> &[f32] {
+        self.desired_goals.at(t)
+    }
+
+    /// The numbers of observation `t` as a policy's input.
+    pub fn input(&self, t: usize) -> impl Iterator<Item = f32> {
+        self.state_and_achieved_goal(t).iter().chain(self.desired_goal(t)).copied()
+    }
+
+    /// The action of step `t`, in policy units.
+    #[inline]
+    pub fn action(&self, t: usize) -> &[f32] {
+        &self.rows[t * self.stride() + self.state_dim + self.goal_dim..][..self.action_dim]
+    }
+
+    /// The reward of step `t`.
+    #[inline]
+    pub fn reward(&self, t: usize) -> f32 {
+        self.rows[(t + 1) * self.stride() - 1]
+    }
+
+    /// Step `t` as a question to a [`GoalRule`] about `goal`.
+    #[inline]
+    pub fn query<'a>(&'a self, t: usize, goal: &'a [f32]) -> GoalQuery<'a> {
+        GoalQuery {
+            achieved_goal: self.achieved_goal(t + 1),
+            desired_goal: goal,
+            info: self.infos.at(t),
+        }
+    }
+
+    #[inline]
+    fn stride(&self) -> usize {
+        self.state_dim + self.goal_dim + self.action_dim + 1
+    }
+
+    fn push_observation(&mut self, t: usize, observation: &Observation) {
+        self.rows.extend_from_slice(&observation.state);
+        self.rows.extend_from_slice(&observation.achieved_goal);
+        self.desired_goals.record(t, &observation.desired_goal);
+    }
+}
+
+/// A value that seldom changes, kept as the times at which it did. It starts empty.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Changes<T>(Vec<(usize, Box<[T]>)>);
+
+impl<T: Clone + PartialEq> Changes<T> {
+    fn record(&mut self, t: usize, value: &[T]) {
+        if self.at(t) != value {
+            self.0.push((t, value.into()));
+        }
+    }
+
+    #[inline]
+    fn at(&self, t: usize) -> &[T] {
+        let changes_so_far = self.0.partition_point(|(since, _)| *since <= t);
+        changes_so_far.checked_sub(1).map_or(&[], |latest| &self.0[latest].1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn step(position: f32, goal: f32, info: &[u8]) -> Step {
+        let observation = Observation::with_goals([position, 9.0], [position], [goal]);
+        Step { observation, reward: -position, info: info.to_vec(), ..Step::default() }
+    }
+
+    #[test]
+    fn steps_read_back_with_their_own_goals_and_infos() {
+        let mut episode = Episode::start(&step(0.0, 5.0, &[]).observation, 1);
+        episode.push(&[0.1], &step(1.0, 5.0, b"a"));
+        episode.push(&[0.2], &step(2.0, 7.0, b"a"));
+        episode.push(&[0.3], &step(3.0, 7.0, b""));
+        assert_eq!(episode.len(), 3);
+        assert_eq!(episode.input(1).collect::<Vec<_>>(), [1.0, 9.0, 1.0, 5.0]);
+        assert_eq!(episode.input(3).collect::<Vec<_>>(), [3.0, 9.0, 3.0, 7.0]);
+        assert_eq!((episode.action(1), episode.reward(1)), (&[0.2][..], -2.0));
+        assert_eq!(episode.query(1, &[4.0]).achieved_goal, [2.0]);
+        assert_eq!([0, 1, 2].map(|t| episode.query(t, &[4.0]).info), [&b"a"[..], b"a", b""]);
+        let saved = rmp_serde::to_vec_named(&episode).unwrap();
+        assert_eq!(rmp_serde::from_slice::<Episode>(&saved).unwrap(), episode);
+    }
+
+    #[test]
+    fn a_step_that_is_both_terminated_and_truncated_is_terminal() {
+        let mut episode = Episode::start(&Observation::plain([0.0]), 1);
+        let observation = Observation::plain([1.0]);
+        let last = Step { observation, terminated: true, truncated: true, ..Step::default() };
+        episode.push(&[0.0], &last);
+        assert_eq!(episode.ending(), Ending::Terminated);
+    }
+}

@@ -1,0 +1,1 @@
+//! Trajectory densities and the formulas of Maximum Entropy-based Prioritization.

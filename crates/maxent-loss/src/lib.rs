@@ -1,0 +1,1 @@
+//! Soft values, targets and losses as pure Burn tensor functions.

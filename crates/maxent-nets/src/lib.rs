@@ -1,0 +1,1 @@
+//! Policy and Q networks on Burn, and their saved forms.

@@ -1,0 +1,1 @@
+//! Fused tensor operations for small networks on Burn.

@@ -1,0 +1,1 @@
+//! Episode replay with hindsight relabelling and prioritised selection.

@@ -1,0 +1,1 @@
+//! Logs, statistics and HTML reports of maxent runs.

@@ -1,0 +1,1 @@
+//! Finite MDPs and their exact soft solutions.

@@ -1,0 +1,1 @@
+//! Maximum-entropy and multi-goal reinforcement learning on Burn.
