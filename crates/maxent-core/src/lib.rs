@@ -1,6 +1,7 @@
 //! What every part of maxent shares: the [`Env`] and [`GoalRule`] traits, spaces, [`Episode`]s and
 //! seeded random streams. It does not depend on Burn.
 
+mod atomic;
 mod density;
 mod env;
 mod episode;
@@ -11,6 +12,7 @@ mod scene;
 mod setting;
 mod space;
 
+pub use atomic::write_atomically;
 pub use density::Density;
 pub use env::{Env, EnvError, EnvSpec, Observation, Step};
 pub use episode::{Ending, Episode};
