@@ -1,0 +1,83 @@
+use maxent_core::{Action, Env, EnvError, EnvSpec, GoalRule, Observation, Shape, Step};
+
+use crate::{
+    plane::{Area, Point, point},
+    table::{Layout, PUSHER_RADIUS, Placement, Table},
+};
+
+const WHOLE_TABLE: Area = Area::square(1.0 - PUSHER_RADIUS);
+
+const PUSH: Layout = Layout {
+    reach: WHOLE_TABLE,
+    friction: 0.05,
+    tolerance: 0.1,
+    place: |rng| {
+        let middle = Area::square(0.5);
+        let object = middle.sample(rng, |object| (0.4..0.5).contains(&object.length()));
+        let goal = middle.sample(rng, |goal| (0.2..0.5).contains(&(goal - object).length()));
+        Placement { pusher: Point::default(), object, goal }
+    },
+};
+
+const SLIDE: Layout = Layout {
+    reach: Area { high: point(-0.45, WHOLE_TABLE.high.y), ..WHOLE_TABLE },
+    friction: 0.002,
+    tolerance: 0.15,
+    place: |rng| {
+        let objects = Area { low: point(-0.5, -0.2), high: point(-0.4, 0.2) };
+        let goals = Area { low: point(0.05, -0.35), high: point(0.5, 0.35) };
+        let (object, goal) = (objects.sample(rng, |_| true), goals.sample(rng, |_| true));
+        Placement { pusher: point(-0.85, 0.0), object, goal }
+    },
+};
+
+/// Push a disc across a table to a goal: FetchPush in the plane.
+///
+/// The state holds five pairs: the pusher's position, the object's, the second minus the first, and
+/// the two velocities. The action is the pusher's velocity, and the goal is the object's position.
+/// Each of the 50 steps pays 0 within 0.1 of the goal, and −1 elsewhere.
+#[derive(Clone, Debug)]
+pub struct Push(Table);
+
+/// Strike a puck so that it glides to a goal beyond the pusher's reach: FetchSlide in the plane.
+///
+/// State, action and goal are those of [`Push`]. Each of the 50 steps pays 0 within 0.15 of the
+/// goal, and −1 elsewhere.
+#[derive(Clone, Debug)]
+pub struct Slide(Table);
+
+macro_rules! table_task {
+    ($task:ident, $layout:ident) => {
+        impl Default for $task {
+            fn default() -> Self {
+                Self(Table::new(&$layout, 0))
+            }
+        }
+
+        impl Env for $task {
+            fn spec(&self) -> EnvSpec {
+                self.0.spec()
+            }
+
+            fn reset(&mut self, seed: u64) -> Result<Observation, EnvError> {
+                self.0 = Table::new(&$layout, seed);
+                Ok(self.0.observe())
+            }
+
+            fn step(&mut self, action: Action<'_>) -> Result<Step, EnvError> {
+                self.0.step(action)
+            }
+
+            fn goal_rule(&mut self) -> Option<&mut dyn GoalRule> {
+                Some(&mut self.0.reward)
+            }
+
+            fn draw(&self) -> Vec<Shape> {
+                self.0.draw()
+            }
+        }
+    };
+}
+
+table_task!(Push, PUSH);
+table_task!(Slide, SLIDE);
