@@ -1,0 +1,109 @@
+//! Writing a run's metrics as it goes.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+
+use maxent_core::write_atomically;
+
+use crate::error::{ReportError, Result};
+use crate::metrics::{self, Table};
+use crate::{EVENTS_FILE, METRICS_FILE, Row, events};
+
+/// Appends [`Row`]s to a run directory's `metrics.csv` and TensorBoard event file.
+///
+/// The table is the record; the event file is made anew from it by every [`open`](Self::open).
+#[derive(Debug)]
+pub struct RunLog {
+    table: Appender,
+    events: Appender,
+    /// The Unix time at which the run would have begun, had it never been stopped.
+    origin: f64,
+}
+
+impl RunLog {
+    /// Opens the log in `dir`, which must exist, keeping the rows of at most `keep_up_to_steps`.
+    ///
+    /// Pass the steps of the checkpoint that a run resumes from: the later rows will be written
+    /// again. A kill or a full disk during the call loses no row.
+    pub fn open(dir: impl AsRef<Path>, keep_up_to_steps: u64) -> Result<Self> {
+        let dir = dir.as_ref();
+        let table_path = dir.join(METRICS_FILE);
+        let mut rows = existing_rows(&table_path)?;
+        rows.retain(|row| row.steps <= keep_up_to_steps);
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
+        let origin = now - rows.last().map_or(0.0, |row| row.seconds);
+
+        write_atomically(&table_path, |out| {
+            metrics::write_header(out)?;
+            metrics::write_rows(out, &rows)
+        })
+        .map_err(ReportError::writing(&table_path))?;
+
+        // TensorBoard would read a temporary file named after the event file, and show points twice.
+        let (staged, events_path) = (dir.join("events.new"), dir.join(EVENTS_FILE));
+        write_atomically(&staged, |out| {
+            events::write_header(out, origin)?;
+            rows.iter().try_for_each(|row| events::write_row(out, origin, row))
+        })
+        .and_then(|()| fs::rename(&staged, &events_path))
+        .map_err(ReportError::writing(&events_path))?;
+
+        Ok(Self {
+            table: Appender::open(table_path)?,
+            events: Appender::open(events_path)?,
+            origin,
+        })
+    }
+
+    /// Adds a row to both files, where other processes see it at once.
+    pub fn append(&mut self, row: &Row) -> Result<()> {
+        self.table.append(|out| metrics::write_rows(out, std::slice::from_ref(row)))?;
+        self.events.append(|out| events::write_row(out, self.origin, row))
+    }
+
+    /// Waits until the rows so far would survive a power cut. Call it before saving a checkpoint.
+    pub fn sync(&self) -> Result<()> {
+        self.table.file.sync_data().map_err(ReportError::writing(&self.table.path))
+    }
+}
+
+fn existing_rows(path: &Path) -> Result<Vec<Row>> {
+    match Table::read(path) {
+        Ok(Table { rows, unknown_column: None }) => Ok(rows),
+        Ok(Table { unknown_column: Some(name), .. }) => Err(ReportError::contents(
+            path,
+            format!("going on would lose the added column {name:?}; move it to another file"),
+        )),
+        Err(ReportError::Read { cause, .. }) if cause.kind() == io::ErrorKind::NotFound => {
+            Ok(Vec::new())
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// A file that grows by whole entries.
+#[derive(Debug)]
+struct Appender {
+    file: File,
+    path: PathBuf,
+}
+
+impl Appender {
+    fn open(path: PathBuf) -> Result<Self> {
+        let file = File::options().append(true).open(&path).map_err(ReportError::writing(&path))?;
+        Ok(Self { file, path })
+    }
+
+    fn append(&mut self, encode: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> Result<()> {
+        let mut entry = Vec::new();
+        encode(&mut entry)
+            .and_then(|()| {
+                let length = self.file.metadata()?.len();
+                // Half an entry, left by a full disk, would spoil the next one.
+                self.file.write_all(&entry).inspect_err(|_| drop(self.file.set_len(length)))
+            })
+            .map_err(ReportError::writing(&self.path))
+    }
+}
