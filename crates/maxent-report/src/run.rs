@@ -84,6 +84,9 @@ impl RunRecord {
     }
 }
 
+/// Picks one column from a row.
+pub(crate) type Metric = fn(&Row) -> Option<f64>;
+
 /// A run directory, read.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Run {
@@ -97,5 +100,21 @@ impl Run {
     /// Reads the run in `dir`, which may still be going on.
     pub fn load(dir: impl AsRef<Path>) -> Result<Self> {
         Ok(Self { record: RunRecord::load(&dir)?, rows: read_rows(&dir)? })
+    }
+
+    /// The rows in which `metric` is finite, each with its value.
+    pub(crate) fn measured(&self, metric: Metric) -> impl DoubleEndedIterator<Item = (&Row, f64)> {
+        let measured = self.rows.iter().filter_map(move |row| Some((row, metric(row)?)));
+        measured.filter(|(_, value)| value.is_finite())
+    }
+
+    /// The latest finite value of `metric`.
+    pub(crate) fn last(&self, metric: Metric) -> Option<f64> {
+        self.measured(metric).next_back().map(|(_, value)| value)
+    }
+
+    /// The finite values of `metric`, as `[steps, value]`.
+    pub(crate) fn points(&self, metric: Metric) -> Vec<[f64; 2]> {
+        self.measured(metric).map(|(row, value)| [row.steps as f64, value]).collect()
     }
 }

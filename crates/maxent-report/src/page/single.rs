@@ -1,0 +1,137 @@
+//! The page of one run.
+
+use super::{WIDE, card, document, note};
+use crate::draw::{GoalScatter, Line, LineChart, Scale, colour_class, episode_svg};
+use crate::format::{duration, escape, number, percent};
+use crate::run::{Metric, Run, RunRecord};
+
+/// The size of a chart that has a third of a page's width.
+const NARROW: [f64; 2] = [330.0, 200.0];
+const GOALS: [f64; 2] = [500.0, 370.0];
+const MAX_EPISODES: usize = 4;
+
+/// A chart's title and scale, and its lines with their names.
+type Panel = (&'static str, Scale, &'static [(&'static str, Metric)]);
+
+const LEARNING: [Panel; 2] = [
+    (
+        "Success rate",
+        Scale::Rate,
+        &[("evaluation", |row| row.success_rate), ("training", |row| row.train_success_rate)],
+    ),
+    (
+        "Return",
+        Scale::Linear,
+        &[("evaluation", |row| row.mean_return), ("training", |row| row.train_return)],
+    ),
+];
+
+const LEARNER: [Panel; 6] = [
+    ("Temperature", Scale::Magnitude, &[("", |row| row.temperature)]),
+    ("Policy entropy (nats)", Scale::Linear, &[("", |row| row.entropy)]),
+    ("Entropy of replayed goals (nats)", Scale::Linear, &[("", |row| row.replayed_goal_entropy)]),
+    ("Critic loss", Scale::Magnitude, &[("", |row| row.critic_loss)]),
+    ("Actor loss", Scale::Linear, &[("", |row| row.actor_loss)]),
+    ("Mean Q", Scale::Linear, &[("", |row| row.mean_q)]),
+];
+
+/// A self-contained HTML page about one run: headline figures, learning curves, the policy in
+/// motion, achieved goals, the learner's inner values and the settings. What a run did not measure
+/// is left out.
+pub fn run_page(run: &Run) -> String {
+    let record = &run.record;
+    let charts = |panels: &[Panel], size| -> String {
+        panels.iter().filter_map(|panel| chart_card(run, panel, size)).collect()
+    };
+    let behaviour: String = [policy_card(record), goals_card(run)].into_iter().flatten().collect();
+
+    let mut body = headline(run);
+    for (heading, layout, cards) in [
+        ("Learning", "cards wide", charts(&LEARNING, WIDE)),
+        ("Behaviour", "cards wide", behaviour),
+        ("Inside the learner", "cards", charts(&LEARNER, NARROW)),
+    ] {
+        if !cards.is_empty() {
+            body += &format!("<h2>{heading}</h2>\n<div class=\"{layout}\">\n{cards}</div>\n");
+        }
+    }
+    if !record.settings.is_empty() {
+        let settings = escape(record.settings.trim());
+        body += &format!(r#"<h2>Settings</h2><pre class="card">{settings}</pre>"#);
+    }
+
+    let seed = format!("seed {}", record.seed);
+    let state = if record.finished { "finished" } else { "unfinished" };
+    let mut facts = vec![&*record.variant, &seed, &record.device, state];
+    facts.retain(|fact| !fact.is_empty());
+    document(&record.task, &facts.join(" · "), &body)
+}
+
+fn headline(run: &Run) -> String {
+    let Some(last) = run.rows.last() else { return note("This run has no measurements yet.") };
+    let steps = last.steps as f64;
+    let figures: String = [
+        ("Success rate", run.last(|row| row.success_rate).map(percent)),
+        ("Return", run.last(|row| row.mean_return).map(number)),
+        ("Steps", Some(number(steps))),
+        ("Updates", Some(number(last.updates as f64))),
+        ("Time", Some(duration(last.seconds))),
+        ("Steps a second", Some(number(steps / last.seconds))),
+    ]
+    .into_iter()
+    .filter_map(|(name, value)| {
+        Some(format!(r#"<div class="card"><dt>{name}</dt><dd>{}</dd></div>"#, value?))
+    })
+    .collect();
+    format!("<dl class=\"figures\">{figures}</dl>\n")
+}
+
+fn chart_card(run: &Run, &(title, scale, metrics): &Panel, size: [f64; 2]) -> Option<String> {
+    let (mut lines, mut legend, mut not_finite) = (Vec::new(), String::new(), 0);
+    for (colour, &(name, metric)) in metrics.iter().enumerate() {
+        let points = run.points(metric);
+        not_finite += run.rows.iter().filter_map(metric).count() - points.len();
+        if points.is_empty() {
+            continue;
+        }
+        if !name.is_empty() {
+            legend += &legend_entry(&colour_class(colour), name);
+        }
+        // The first metric matters most, so it is drawn last.
+        lines.insert(0, Line { name: name.into(), colour, points, ..Line::default() });
+    }
+    let mut body = String::new();
+    if !lines.is_empty() {
+        body += &LineChart { title: title.into(), scale, lines, threshold: None }.svg(size);
+    }
+    if not_finite > 0 {
+        body += &note(&format!("Values that are not finite, and not drawn: {not_finite}."));
+    }
+    (!body.is_empty()).then(|| card(title, &legend, &body))
+}
+
+fn legend_entry(class: &str, name: &str) -> String {
+    format!(r#"<span><i class="{class}"></i>{name}</span>"#)
+}
+
+fn policy_card(record: &RunRecord) -> Option<String> {
+    let episodes = record.animation.iter().filter_map(|frames| episode_svg(frames));
+    let scenes: String = episodes.take(MAX_EPISODES).collect();
+    let mut legend: String = ["agent", "object", "goal"]
+        .into_iter()
+        .filter(|class| scenes.contains(&format!("class=\"{class}\"")))
+        .map(|class| legend_entry(class, class))
+        .collect();
+    legend += r#"<label><input class="pause" type="checkbox">pause</label>"#;
+    let body = format!(r#"<div class="scenes">{scenes}</div>"#);
+    (!scenes.is_empty()).then(|| card("The policy", &legend, &body))
+}
+
+fn goals_card(run: &Run) -> Option<String> {
+    let GoalScatter { svg, mut caption, key } = GoalScatter::new(&run.record.goals, GOALS)?;
+    if let Some(refits) = run.last(|row| row.density_refits).filter(|&refits| refits > 0.0) {
+        let failed = run.last(|row| row.failed_density_refits).unwrap_or(0.0);
+        caption += &format!(" Density fits: {refits}. Failed fits: {failed}.");
+    }
+    Some(card("Achieved goals", "", &(svg + &key + &note(&caption))))
+}
