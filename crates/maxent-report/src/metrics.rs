@@ -101,8 +101,13 @@ impl Table {
     }
 
     fn parse(text: &str) -> Result<Self, String> {
-        let mut reader =
-            ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text.as_bytes());
+        // No column's name holds one of these, so the first is the header's separator.
+        let separator = text.bytes().find(|byte| b",;\t".contains(byte)).unwrap_or(b',');
+        let mut reader = ReaderBuilder::new()
+            .delimiter(separator)
+            .has_headers(false)
+            .flexible(true)
+            .from_reader(text.as_bytes());
         let mut records = reader
             .records()
             .map(|record| {
@@ -139,7 +144,7 @@ fn column_names(header: &StringRecord) -> Result<StringRecord, String> {
                 let first: String = header[0].chars().take(40).collect();
                 return Err(format!(
                     "there is no `{column}` column: the first line must name the columns, \
-                     separated by commas, and it begins with {first:?}"
+                     and it begins with {first:?}"
                 ));
             }
             0 | 1 => {}
@@ -200,6 +205,8 @@ mod tests {
             CLEAN.replace('\n', "\r\n"),
             CLEAN.replace(',', " , "),
             CLEAN.replace('\n', ",\n,,,,,\n\n"),
+            CLEAN.replace(',', ";"),
+            CLEAN.replace(',', "\t"),
             CLEAN.trim_end().into(),
             "\"Mean Q\",STEPS,updates,episodes,seconds,note\n-7.25,20,3,4,1.5,hi\n,10,1,2,.5,\n"
                 .into(),
@@ -211,7 +218,7 @@ mod tests {
     #[test]
     fn an_unreadable_table_names_the_cause() {
         let problem = |text: String| Table::parse(&text).err().unwrap();
-        assert!(problem(CLEAN.replace(',', ";")).contains("separated by commas"));
+        assert!(problem(format!("My run\n{CLEAN}")).contains("begins with \"My run\""));
         assert!(problem(CLEAN.replace("mean_q", "Steps")).contains("more than one `steps`"));
         assert_eq!(problem(CLEAN.replace("0.5,", "0.5")), "line 2: 4 cells under 5 columns");
         assert_eq!(

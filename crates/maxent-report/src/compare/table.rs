@@ -117,7 +117,7 @@ impl TaskSummary {
             format!("Final {}", self.score.name()),
             format!("Steps to {threshold}"),
             format!("Time to {threshold}"),
-            "Goal entropy".into(),
+            "Final goal entropy".into(),
         ]
     }
 }
