@@ -1,0 +1,168 @@
+use std::io::{Read, Write};
+
+use maxent_core::{EnvSpec, Episode, GoalRule, Rng, SettingError, require_within};
+use serde::{Deserialize, Serialize};
+
+use crate::{Batch, HerConfig, Pick, ReplayError, Selector, SelectorStats, Store, saving};
+
+const MAX_CAPACITY: usize = 2_000_000_000;
+const MAX_N_STEP: usize = 1000;
+/// The most steps, over all its walks, that one batch may hold.
+const MAX_BATCH_STEPS: usize = 1 << 24;
+
+/// The settings of a [`Replay`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ReplayConfig {
+    /// The most steps kept. Memory is taken as they arrive.
+    pub capacity: usize,
+    /// The discount.
+    pub gamma: f64,
+    /// The most steps whose rewards one sample sums.
+    pub n_step: usize,
+    /// Relabelling.
+    pub her: HerConfig,
+}
+
+impl Default for ReplayConfig {
+    fn default() -> Self {
+        Self { capacity: 1_000_000, gamma: 0.99, n_step: 1, her: HerConfig::default() }
+    }
+}
+
+impl ReplayConfig {
+    /// Refuses settings that are out of range.
+    pub fn check(&self) -> Result<(), SettingError> {
+        require_within("capacity", self.capacity, 1..=MAX_CAPACITY)?;
+        require_within("gamma", self.gamma, 0.0..=1.0)?;
+        require_within("n_step", self.n_step, 1..=MAX_N_STEP)?;
+        self.her.check()
+    }
+}
+
+/// Keeps the latest whole episodes, and draws batches of relabelled n-step samples from them.
+pub struct Replay {
+    config: ReplayConfig,
+    store: Store,
+    selector: Box<dyn Selector>,
+}
+
+impl Replay {
+    /// An empty replay for the task that `spec` describes.
+    pub fn new(
+        config: ReplayConfig,
+        spec: &EnvSpec,
+        selector: Box<dyn Selector>,
+    ) -> Result<Self, ReplayError> {
+        config.check()?;
+        Ok(Self { store: Store::new(spec.clone(), config.capacity, 0, 0), config, selector })
+    }
+
+    /// Stores a finished episode, evicting the oldest whole ones to make room.
+    ///
+    /// If the task has goals, call [`Episode::explain_ending`] first.
+    pub fn insert(&mut self, episode: Episode) -> Result<(), ReplayError> {
+        self.store.push(episode)?;
+        self.selector.inserted(&self.store).map_err(ReplayError::Selector)
+    }
+
+    /// The number of stored steps.
+    pub fn len(&self) -> usize {
+        self.store.len()
+    }
+
+    /// Whether nothing is stored.
+    pub fn is_empty(&self) -> bool {
+        self.store.is_empty()
+    }
+
+    /// The number of stored episodes.
+    pub fn episode_count(&self) -> usize {
+        self.episodes().len()
+    }
+
+    /// The stored episodes, oldest first.
+    pub fn episodes(&self) -> impl DoubleEndedIterator<Item = &Episode> + ExactSizeIterator {
+        self.store.episodes()
+    }
+
+    /// The stored episodes by id, as a [`Pick`] names them.
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// How likely each episode's steps are to be picked, oldest first, with 1 for as likely as
+    /// under uniform replay.
+    pub fn priorities(&self) -> Vec<f64> {
+        self.selector.priorities(&self.store)
+    }
+
+    /// How the selector's model has fared.
+    pub fn stats(&self) -> SelectorStats {
+        self.selector.stats()
+    }
+
+    /// Draws `size` samples, with replacement.
+    ///
+    /// Relabelling needs the task's `rule`, which is called once, for the relabelled steps alone.
+    pub fn sample(
+        &mut self,
+        size: usize,
+        rule: Option<&mut dyn GoalRule>,
+        rng: &mut Rng,
+    ) -> Result<Batch, ReplayError> {
+        require_within("batch", size, 1..=MAX_BATCH_STEPS / self.config.n_step)?;
+        if self.is_empty() {
+            return Err(ReplayError::Empty);
+        }
+        let relabels = self.store.spec().has_goals() && self.config.her.relabels();
+        let rule = if relabels { Some(rule.ok_or(ReplayError::NoGoalRule)?) } else { None };
+        let selection = self.selector.select(&self.store, size, rng);
+        let weights = selection.weights.as_deref();
+        let usable = |weight: &f32| (0.0..f32::INFINITY).contains(weight);
+        let problem = if selection.picks.len() != size {
+            format!("it picked {} steps for a batch of {size}", selection.picks.len())
+        } else if weights.is_some_and(|all| all.len() != size || !all.iter().all(usable)) {
+            "it must give each pick one finite weight that is not negative".into()
+        } else {
+            return Batch::gather(&self.store, &self.config, selection, rule, rng);
+        };
+        Err(ReplayError::Selector(problem.into()))
+    }
+
+    /// Whether the selector uses what [`record_errors`](Self::record_errors) tells it.
+    pub fn wants_errors(&self) -> bool {
+        self.selector.wants_errors()
+    }
+
+    /// Tells the selector the TD errors, of either sign, of a batch's [`picks`](Batch::picks).
+    /// Picks that have been evicted since are passed over.
+    pub fn record_errors(&mut self, picks: &[Pick], td_errors: &[f32]) -> Result<(), ReplayError> {
+        let problem = if picks.len() != td_errors.len() {
+            format!("there are {} for {} picks", td_errors.len(), picks.len())
+        } else if let Some(error) = td_errors.iter().find(|error| !error.is_finite()) {
+            format!("one is {error}, so the critic has diverged")
+        } else {
+            self.selector.record_errors(&self.store, picks, td_errors);
+            return Ok(());
+        };
+        Err(ReplayError::BadTdErrors(problem))
+    }
+
+    /// Writes the episodes, one at a time, and the selector's state. Later batches are unaffected.
+    ///
+    /// It waits for a refit that is under way. Give it a buffered writer.
+    pub fn save(&mut self, writer: &mut dyn Write) -> Result<(), ReplayError> {
+        saving::write(&self.store, self.selector.as_mut(), writer).map_err(ReplayError::Save)
+    }
+
+    /// Replaces the contents with what [`save`](Self::save) wrote, and reads no further.
+    ///
+    /// With the same settings, all later batches equal those of the saved replay. After an error
+    /// the contents are as before.
+    pub fn restore(&mut self, reader: &mut dyn Read) -> Result<(), ReplayError> {
+        self.store = saving::read(&self.store, self.selector.as_mut(), reader)
+            .map_err(ReplayError::Restore)?;
+        Ok(())
+    }
+}

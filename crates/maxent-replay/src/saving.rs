@@ -1,0 +1,116 @@
+//! The saved form of a replay is a run of MessagePack values: a [`Header`], each episode as a byte
+//! string that holds its own MessagePack, and the selector's state as a byte string.
+
+use std::io::{Read, Write};
+
+use maxent_core::{BoxedError, EnvSpec, Episode};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_bytes::{ByteBuf, Bytes};
+
+use crate::{Selector, Store};
+
+const FORMAT: u32 = 1;
+/// No run gets this far, and counting on from here cannot overflow.
+const MAX_COUNT: u64 = 1 << 62;
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format: u32,
+    episodes: u64,
+    evicted_episodes: u64,
+    evicted_steps: u64,
+}
+
+/// The fields of a saved [`Episode`] that its accessors index by, and so must agree.
+#[derive(Deserialize)]
+struct Layout<'a> {
+    state_dim: usize,
+    goal_dim: usize,
+    action_dim: usize,
+    rows: &'a [u8],
+}
+
+impl Layout<'_> {
+    fn check(&self, spec: &EnvSpec) -> Result<(), String> {
+        let saved = [self.state_dim, self.goal_dim, self.action_dim];
+        let expected = [spec.state_dim, spec.goal_dim, spec.actions.dim()];
+        if saved != expected {
+            return Err(format!(
+                "its states, goals and actions have {saved:?} numbers, but the task's {expected:?}"
+            ));
+        }
+        let observation = self.state_dim + self.goal_dim;
+        let row = observation + self.action_dim + 1;
+        if self.rows.len() / size_of::<f32>() % row != observation {
+            return Err("an episode ends in the middle of a step".into());
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn write(
+    store: &Store,
+    selector: &mut dyn Selector,
+    writer: &mut dyn Write,
+) -> Result<(), BoxedError> {
+    let header = Header {
+        format: FORMAT,
+        episodes: store.episodes().len() as u64,
+        evicted_episodes: store.ids().start,
+        evicted_steps: store.evicted_steps(),
+    };
+    put(writer, &header)?;
+    let mut encoded = Vec::new();
+    for episode in store.episodes() {
+        encoded.clear();
+        put(&mut encoded, episode)?;
+        put(writer, Bytes::new(&encoded))?;
+    }
+    put(writer, Bytes::new(&selector.save(store)?))
+}
+
+/// Reads a store with the task and capacity of `like`, then restores `selector` for it.
+pub(crate) fn read(
+    like: &Store,
+    selector: &mut dyn Selector,
+    reader: &mut dyn Read,
+) -> Result<Store, BoxedError> {
+    let Header { format, episodes, evicted_episodes, evicted_steps } = take(reader)?;
+    if format != FORMAT {
+        return Err(format!("it has format {format}, and this version reads {FORMAT}").into());
+    }
+    if evicted_episodes > evicted_steps || evicted_steps > MAX_COUNT {
+        return Err("its counts of evicted episodes and steps are impossible".into());
+    }
+    let capacity = like.capacity();
+    let mut store = Store::new(like.spec().clone(), capacity, evicted_episodes, evicted_steps);
+    for _ in 0..episodes {
+        let encoded: ByteBuf = take(reader)?;
+        rmp_serde::from_slice::<Layout<'_>>(&encoded)?.check(store.spec())?;
+        let episode: Episode = rmp_serde::from_slice(&encoded)?;
+        if store.len() + episode.len() > capacity {
+            return Err(format!("it holds more steps than the capacity of {capacity}").into());
+        }
+        store.push(episode)?;
+    }
+    selector.restore(&store, &take::<ByteBuf>(reader)?)?;
+    Ok(store)
+}
+
+/// Decodes the state of the selector called `name`.
+pub(crate) fn selector_state<T: DeserializeOwned>(name: &str, saved: &[u8]) -> Result<T, String> {
+    rmp_serde::from_slice(saved)
+        .map_err(|error| format!("it was not saved with {name}, or is damaged: {error}"))
+}
+
+fn put(writer: &mut dyn Write, value: &(impl Serialize + ?Sized)) -> Result<(), BoxedError> {
+    rmp_serde::encode::write_named(writer, value).map_err(|error| match error {
+        // The encoder's own message would hide the cause, such as a full disk.
+        rmp_serde::encode::Error::InvalidValueWrite(cause) => std::io::Error::from(cause).into(),
+        other => other.into(),
+    })
+}
+
+fn take<T: DeserializeOwned>(reader: &mut dyn Read) -> Result<T, String> {
+    rmp_serde::from_read(reader).map_err(|error| format!("it is cut off or damaged: {error}"))
+}
