@@ -13,7 +13,7 @@ const PUSH: Layout = Layout {
     tolerance: 0.1,
     place: |rng| {
         let middle = Area::square(0.5);
-        let object = middle.sample(rng, |object| (0.45..0.52).contains(&object.length()));
+        let object = middle.sample(rng, |object| (0.47..0.53).contains(&object.length()));
         let goal = middle.sample(rng, |goal| (0.2..0.5).contains(&(goal - object).length()));
         Placement { pusher: Point::default(), object, goal }
     },
