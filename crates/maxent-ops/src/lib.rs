@@ -1,1 +1,99 @@
-//! Fused tensor operations for small networks on Burn.
+//! The few tensor operations in which small networks spend their time, each fused into one.
+//!
+//! Every operation has a definition in plain Burn operations, in [`portable`], which runs on any
+//! device. On Burn's flex backend the functions at the top of this crate switch to tuned kernels
+//! that use vector instructions and several cores. How those split their work depends on shapes
+//! alone, so results are the same on any number of cores.
+
+mod adam;
+#[cfg(feature = "flex")]
+mod cpu;
+mod layout;
+pub mod portable;
+
+use burn::tensor::Tensor;
+
+pub use adam::{Adam, Polyak};
+#[cfg(feature = "flex")]
+pub use cpu::pool::limit_threads;
+pub use layout::{Layer, StackLayout};
+
+/// The limits of a policy's log standard deviation.
+pub const LOG_STD_RANGE: [f32; 2] = [-20.0, 2.0];
+
+/// What layer normalisation adds to the variance.
+pub const LAYER_NORM_EPSILON: f32 = 1e-5;
+
+/// Actions drawn from a policy, with their log-probabilities.
+#[derive(Clone, Debug)]
+pub struct Sample {
+    /// `[batch, actions]`, each in [−1, 1].
+    pub action: Tensor<2>,
+    /// `[batch]`
+    pub log_prob: Tensor<1>,
+}
+
+/// Runs a stack of ReLU networks of one shape on one input.
+///
+/// # Shapes
+/// - `weights`: `[layout.weight_count()]`
+/// - `input`: `[batch, layout.inputs]`
+/// - result: `[layout.members, batch, layout.outputs]`
+///
+/// # Panics
+/// If the shapes are not these.
+pub fn dense_stack(layout: &StackLayout, weights: Tensor<1>, input: Tensor<2>) -> Tensor<3> {
+    assert_eq!(weights.dims(), [layout.weight_count()], "the weights do not fit the layout");
+    assert_eq!(input.dims()[1], layout.inputs, "the input does not fit the layout");
+    #[cfg(feature = "flex")]
+    if cpu::accepts(&weights) && cpu::accepts(&input) {
+        return cpu::dense_stack(layout, weights, input);
+    }
+    portable::dense_stack(layout, weights, input)
+}
+
+/// Draws `tanh(mean + std · noise)`, with its log-probability (Haarnoja et al. 2018, eq. 21).
+///
+/// The correction for the tanh is computed in log space, so it stays exact where the tanh
+/// saturates. Gradients reach `head` only.
+///
+/// # Shapes
+/// - `head`: `[batch, 2 · actions]`, the means and then the log standard deviations, which are
+///   clamped to [`LOG_STD_RANGE`]
+/// - `noise`: `[batch, actions]`, standard normal
+///
+/// # Panics
+/// If the shapes are not these.
+pub fn squashed_gaussian(head: Tensor<2>, noise: Tensor<2>) -> Sample {
+    let [batch, actions] = noise.dims();
+    assert_eq!(head.dims(), [batch, 2 * actions], "the head does not fit the noise");
+    #[cfg(feature = "flex")]
+    if cpu::accepts(&head) && cpu::accepts(&noise) {
+        return cpu::squashed_gaussian(head, noise);
+    }
+    portable::squashed_gaussian(head, noise)
+}
+
+/// Takes one Adam step on flat `weights`, then moves a target copy towards them.
+///
+/// All tensors have one length, and none may be on an autodiff device.
+///
+/// # Panics
+/// If the lengths differ.
+pub fn adam_step(
+    adam: &mut Adam,
+    weights: &mut Tensor<1>,
+    gradient: Tensor<1>,
+    learning_rate: f32,
+    polyak: Option<Polyak<'_>>,
+) {
+    let target = polyak.as_ref().map_or(&*weights, |polyak| &*polyak.target);
+    for tensor in [&gradient, &adam.mean, &adam.square, target] {
+        assert_eq!(tensor.dims(), weights.dims(), "a tensor does not fit the weights");
+    }
+    #[cfg(feature = "flex")]
+    if cpu::accepts(weights) {
+        return cpu::adam_step(adam, weights, gradient, learning_rate, polyak);
+    }
+    portable::adam_step(adam, weights, gradient, learning_rate, polyak);
+}

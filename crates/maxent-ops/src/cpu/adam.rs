@@ -1,0 +1,70 @@
+use burn::tensor::Tensor;
+
+use super::{bridge::Values, pool, vectorised};
+use crate::{Adam, Polyak};
+
+/// Fewer weights than this are not worth handing to another thread.
+const SMALLEST_PIECE: usize = 4096;
+const MOST_PIECES: usize = 16;
+
+/// The moments of a dead unit decay into denormal numbers, on which many CPUs crawl.
+const NEGLIGIBLE: f32 = 1e-30;
+
+pub fn adam_step(
+    adam: &mut Adam,
+    weights: &mut Tensor<1>,
+    gradient: Tensor<1>,
+    learning_rate: f32,
+    polyak: Option<Polyak<'_>>,
+) {
+    let tau = polyak.as_ref().map_or(0.0, |polyak| polyak.tau);
+    let gradient = Values::of(gradient);
+    let [mut new_weights, mut mean, mut square, mut corrections] =
+        [&mut *weights, &mut adam.mean, &mut adam.square, &mut adam.corrections]
+            .map(|tensor| Values::of(tensor.extract()));
+    let mut target = polyak.map(|polyak| (Values::of(polyak.target.extract()), polyak.target));
+
+    for (correction, rate) in corrections.as_mut_slice().iter_mut().zip(Adam::RATES) {
+        *correction = *correction * (1.0 - rate) + rate;
+    }
+    let step_size = learning_rate / corrections.as_slice()[0];
+    let square_scale = 1.0 / corrections.as_slice()[1];
+
+    let len = gradient.as_slice().len();
+    let piece = len.div_ceil(1 << (len / SMALLEST_PIECE).clamp(1, MOST_PIECES).ilog2()).max(1);
+    let mut targets = target.as_mut().map(|(values, _)| values.as_mut_slice().chunks_mut(piece));
+    let mut pieces: Vec<_> = (new_weights.as_mut_slice().chunks_mut(piece))
+        .zip(gradient.as_slice().chunks(piece))
+        .zip(mean.as_mut_slice().chunks_mut(piece).zip(square.as_mut_slice().chunks_mut(piece)))
+        .map(|piece| (piece, targets.as_mut().and_then(Iterator::next)))
+        .collect();
+    pool::for_each(&mut pieces, |(((weights, gradient), (mean, square)), target)| {
+        vectorised!({
+            let moments = mean.iter_mut().zip(square.iter_mut());
+            for ((weight, gradient), (mean, square)) in weights.iter_mut().zip(*gradient).zip(moments)
+            {
+                *mean = flushed(*mean + (gradient - *mean) * Adam::RATES[0]);
+                *square = flushed(*square + (gradient * gradient - *square) * Adam::RATES[1]);
+                *weight -= step_size * *mean / ((*square * square_scale).sqrt() + Adam::EPSILON);
+            }
+            if let Some(target) = target {
+                for (target, weight) in target.iter_mut().zip(weights.iter()) {
+                    *target += (weight - *target) * tau;
+                }
+            }
+        });
+    });
+
+    *weights = new_weights.into_tensor();
+    adam.mean = mean.into_tensor();
+    adam.square = square.into_tensor();
+    adam.corrections = corrections.into_tensor();
+    if let Some((values, target)) = target {
+        *target = values.into_tensor();
+    }
+}
+
+#[inline(always)]
+fn flushed(moment: f32) -> f32 {
+    if moment.abs() < NEGLIGIBLE { 0.0 } else { moment }
+}

@@ -1,0 +1,57 @@
+/// A view of a dense matrix.
+#[derive(Clone, Copy)]
+pub struct Matrix<'a> {
+    values: &'a [f32],
+    rows: usize,
+    columns: usize,
+    row_stride: usize,
+    column_stride: usize,
+}
+
+impl<'a> Matrix<'a> {
+    /// Reads `values` as rows of `columns` numbers.
+    pub fn new(values: &'a [f32], columns: usize) -> Self {
+        let rows = values.len() / columns;
+        Self { values, rows, columns, row_stride: columns, column_stride: 1 }
+    }
+
+    pub fn transposed(self) -> Self {
+        Self {
+            values: self.values,
+            rows: self.columns,
+            columns: self.rows,
+            row_stride: self.column_stride,
+            column_stride: self.row_stride,
+        }
+    }
+
+    /// Writes `self · right` into `product`, row by row.
+    pub fn multiply(self, right: Matrix<'_>, product: &mut [f32]) {
+        assert!(self.columns == right.rows && product.len() == self.rows * right.columns);
+        // SAFETY: both views lie within their slices by construction, and the line above checks
+        // that they agree with each other and with `product`, which nothing else borrows.
+        unsafe {
+            gemm::gemm(
+                self.rows,
+                right.columns,
+                self.columns,
+                product.as_mut_ptr(),
+                1,
+                right.columns as isize,
+                false,
+                self.values.as_ptr(),
+                self.column_stride as isize,
+                self.row_stride as isize,
+                right.values.as_ptr(),
+                right.column_stride as isize,
+                right.row_stride as isize,
+                0.0,
+                1.0,
+                false,
+                false,
+                false,
+                gemm::Parallelism::None,
+            );
+        }
+    }
+}
