@@ -74,12 +74,9 @@ impl ActionSpace {
         match self {
             Self::Continuous(bounds) => {
                 scaled.clear();
-                scaled.extend(action.iter().zip(bounds.low.iter().zip(&bounds.high)).map(
-                    |(unit, (&low, &high))| {
-                        let (centre, radius) = (0.5 * low + 0.5 * high, 0.5 * high - 0.5 * low);
-                        (centre + radius * unit).clamp(low, high)
-                    },
-                ));
+                scaled.extend(bounds.centres_and_radii().enumerate().map(|(index, (centre, radius))| {
+                    (centre + radius * action[index]).clamp(bounds.low[index], bounds.high[index])
+                }));
                 Action::Continuous(scaled)
             }
             Self::Discrete(_) => Action::Discrete(action[0] as usize),
@@ -123,6 +120,12 @@ impl Bounds {
     /// The upper corner.
     pub fn high(&self) -> &[f32] {
         &self.high
+    }
+
+    /// The middle and half the width of each dimension.
+    pub fn centres_and_radii(&self) -> impl Iterator<Item = (f32, f32)> {
+        let halves = self.low.iter().zip(&self.high).map(|(low, high)| (0.5 * low, 0.5 * high));
+        halves.map(|(low, high)| (low + high, high - low))
     }
 }
 

@@ -1,1 +1,32 @@
-//! Policy and Q networks on Burn, and their saved forms.
+//! Policy and Q networks on Burn, and the trained [`Policy`], which acts, saves itself as
+//! safetensors and exports itself to ONNX without any of the training crates.
+//!
+//! ```no_run
+//! use maxent_nets::{Device, Observation, Policy};
+//!
+//! let policy = Policy::load("runs/pendulum/policy.safetensors", &Device::default())?;
+//! let decision = policy.act(&Observation::plain([1.0, 0.0, 0.5]))?;
+//! println!("{decision:?}");
+//! # Ok::<(), maxent_nets::PolicyError>(())
+//! ```
+
+mod dense;
+mod error;
+mod file;
+mod head;
+mod network;
+mod normalizer;
+mod onnx;
+mod policy;
+mod transfer;
+
+pub use burn::tensor::Device;
+pub use dense::DenseStack;
+pub use error::PolicyError;
+pub use head::Head;
+pub use maxent_core::Observation;
+pub use maxent_ops::{Sample, StackLayout, squashed_gaussian};
+pub use network::{AnyNetwork, Network};
+pub use normalizer::{InputScaling, Normalizer};
+pub use policy::{Decision, Policy};
+pub use transfer::{download, upload};

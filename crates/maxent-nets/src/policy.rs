@@ -1,0 +1,127 @@
+use burn::tensor::{Device, Tensor};
+use maxent_core::{Action, EnvSpec, Observation, Rng};
+
+use crate::{AnyNetwork, Head, InputScaling, PolicyError};
+
+/// All that it takes to act: input scaling, a network, and the way to the task's own actions.
+///
+/// It is frozen: acting changes nothing in it.
+#[derive(Clone, Debug)]
+pub struct Policy {
+    pub(crate) spec: EnvSpec,
+    pub(crate) scaling: InputScaling,
+    pub(crate) head: Head,
+    pub(crate) network: AnyNetwork,
+    device: Device,
+}
+
+/// An action that a policy chose, in the task's own units.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Decision {
+    /// A point within the task's bounds.
+    Continuous(Vec<f32>),
+    /// One of the task's choices, counted from 0.
+    Discrete(usize),
+}
+
+impl Decision {
+    /// The form that [`Env::step`](maxent_core::Env::step) takes.
+    pub fn action(&self) -> Action<'_> {
+        match self {
+            Self::Continuous(values) => Action::Continuous(values),
+            Self::Discrete(index) => Action::Discrete(*index),
+        }
+    }
+}
+
+impl Policy {
+    /// Joins the parts, and checks that they fit `spec` and each other. `network` is on `device`.
+    pub fn new(
+        spec: EnvSpec,
+        scaling: InputScaling,
+        head: Head,
+        network: AnyNetwork,
+        device: &Device,
+    ) -> Result<Self, PolicyError> {
+        if !scaling.fits(&spec) {
+            return Err(PolicyError::Mismatch("the input scaling is for another task".into()));
+        }
+        let device = device.clone().without_autodiff();
+        let [_, _, width] = network.forward(Tensor::zeros([1, scaling.feature_dim()], &device)).dims();
+        if head.output_dim(&spec.actions) != Some(width) {
+            return Err(PolicyError::Mismatch(format!(
+                "a {head:?} head on {width} outputs cannot choose among {:?}",
+                spec.actions
+            )));
+        }
+        Ok(Self { spec, scaling, head, network, device })
+    }
+
+    /// The task that it is for.
+    pub fn spec(&self) -> &EnvSpec {
+        &self.spec
+    }
+
+    /// How it scales its inputs.
+    pub fn scaling(&self) -> &InputScaling {
+        &self.scaling
+    }
+
+    /// How its network's output becomes an action.
+    pub fn head(&self) -> Head {
+        self.head
+    }
+
+    /// Its network.
+    pub fn network(&self) -> &AnyNetwork {
+        &self.network
+    }
+
+    /// The likeliest action.
+    pub fn act(&self, observation: &Observation) -> Result<Decision, PolicyError> {
+        Ok(self.act_on_rows(&self.row(observation)?)?.remove(0))
+    }
+
+    /// An action drawn from the policy's distribution.
+    pub fn sample(&self, observation: &Observation, rng: &mut Rng) -> Result<Decision, PolicyError> {
+        let noise = Head::draw_noise(&self.spec.actions, rng);
+        Ok(self.decide(&self.row(observation)?, Some(&noise))?.remove(0))
+    }
+
+    /// The likeliest action for each row of raw inputs; a row is one [`Observation::input`].
+    pub fn act_on_rows(&self, inputs: &[f32]) -> Result<Vec<Decision>, PolicyError> {
+        if inputs.is_empty() { Ok(Vec::new()) } else { self.decide(inputs, None) }
+    }
+
+    /// The network's `[members, rows, outputs]` output for rows of raw inputs.
+    pub fn outputs(&self, inputs: &[f32]) -> Result<Tensor<3>, PolicyError> {
+        let width = self.spec.input_dim();
+        if inputs.is_empty() || !inputs.len().is_multiple_of(width) {
+            let count = inputs.len();
+            return Err(PolicyError::Input(format!("expected rows of {width} inputs, got {count}")));
+        }
+        if let Some(index) = inputs.iter().position(|value| !value.is_finite()) {
+            return Err(PolicyError::Input(format!("input {index} is {}", inputs[index])));
+        }
+        Ok(self.network.forward(self.scaling.features(inputs, &self.device)))
+    }
+
+    fn row(&self, observation: &Observation) -> Result<Vec<f32>, PolicyError> {
+        let checked = self.spec.check_observation(observation);
+        checked.map_err(|error| PolicyError::Input(error.to_string()))?;
+        Ok(observation.input().collect())
+    }
+
+    fn decide(&self, inputs: &[f32], noise: Option<&[f32]>) -> Result<Vec<Decision>, PolicyError> {
+        let actions = &self.spec.actions;
+        let in_task_units = |action| {
+            let mut values = Vec::new();
+            match actions.to_task_units(action, &mut values) {
+                Action::Discrete(index) => Decision::Discrete(index),
+                Action::Continuous(_) => Decision::Continuous(values),
+            }
+        };
+        let chosen = self.head.choose(self.outputs(inputs)?, noise)?;
+        Ok(chosen.chunks(actions.dim()).map(in_task_units).collect())
+    }
+}

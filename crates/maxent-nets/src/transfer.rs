@@ -1,0 +1,17 @@
+use burn::tensor::{Device, Tensor, TensorData};
+
+/// A tensor of row-major `values` on `device`.
+///
+/// # Panics
+/// If the number of values does not fit `shape`.
+pub fn upload<const D: usize>(values: Vec<f32>, shape: [usize; D], device: &Device) -> Tensor<D> {
+    Tensor::from_data(TensorData::new(values, shape), device)
+}
+
+/// The values of a tensor, in row-major order.
+///
+/// # Panics
+/// If the device has failed.
+pub fn download<const D: usize>(tensor: Tensor<D>) -> Vec<f32> {
+    tensor.try_into_vec_as().expect("the device failed while a tensor was read")
+}
