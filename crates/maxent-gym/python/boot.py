@@ -1,0 +1,65 @@
+"""Starts a worker, as `python -c`, with one socket as stdin and another as stdout.
+
+The first carries messages, each a 32-bit length and that many bytes. The second is a lifeline: it
+carries nothing, and closes when the parent ends. The first message holds the worker's modules.
+"""
+
+import json
+import os
+import signal
+import sys
+import types
+
+link, lifeline, nowhere = os.dup(0), os.dup(1), os.open(os.devnull, os.O_RDWR)
+os.dup2(nowhere, 0)
+os.dup2(2, 1)
+
+# A batch system signals every process of a job, and the parent needs us while it saves.
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+for number in STOP_SIGNALS:
+    signal.signal(number, lambda *_: None)
+
+if os.fork() == 0:
+    # A process, because a thread could not run while native code holds the interpreter's lock.
+    for descriptor in (link, 1, 2):
+        os.close(descriptor)
+    try:
+        os.read(lifeline, 1)
+    finally:
+        os.killpg(0, signal.SIGKILL)
+
+
+def release_forked_child() -> None:
+    """A child that kept the link open would hide our death from the parent."""
+    os.dup2(nowhere, link)
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
+
+
+os.register_at_fork(after_in_child=release_forked_child)
+
+with open(link, "rb", closefd=False) as requests:
+
+    def receive() -> bytes:
+        """The next message; empty once the parent has hung up."""
+        return requests.read(int.from_bytes(requests.read(4), "little"))
+
+    def send(message: bytes) -> None:
+        rest = memoryview(len(message).to_bytes(4, "little") + message)
+        while rest:
+            rest = rest[os.write(link, rest) :]
+
+    try:
+        sources = json.loads(receive())
+        try:
+            for name, source in sources:
+                module = sys.modules[name] = types.ModuleType(name)
+                exec(compile(source, f"<{name}>", "exec"), vars(module))  # noqa: S102
+        except ImportError as error:
+            receive()
+            advice = "run `pip install gymnasium`, or set MAXENT_PYTHON to a Python that has it"
+            send(f"!{sys.executable} cannot import Gymnasium ({error}); {advice}".encode())
+        else:
+            module.serve(receive, send)
+    except ConnectionError:
+        pass

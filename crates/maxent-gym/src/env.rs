@@ -1,0 +1,125 @@
+use maxent_core::{
+    Action, Env, EnvError, EnvSpec, GoalOutcome, GoalQuery, GoalRule, Observation, Step,
+};
+
+use crate::{
+    GymConfig,
+    protocol::{Description, Request, read_observation, read_outcomes, read_step},
+    worker::Worker,
+};
+
+/// A Gymnasium environment in a worker process of its own, which ends when this is dropped or
+/// this process ends.
+///
+/// An announced call starts at once. Goals may be judged before its result is collected, and a
+/// reset abandons it, but a step other than the announced call is an error.
+#[derive(Debug)]
+pub struct GymEnv {
+    worker: Worker,
+    spec: EnvSpec,
+    announced: Option<Announced>,
+}
+
+#[derive(Debug)]
+struct Announced {
+    request: Request,
+    /// Its reply, if that had to be read to make way for another request.
+    reply: Option<Result<Vec<u8>, EnvError>>,
+}
+
+impl GymEnv {
+    /// Starts the environment `id`, which is `ID` or `module:ID`.
+    ///
+    /// The module, which may lie in the working directory, is imported first so that it can register
+    /// the id. The ids of Gymnasium-Robotics need no module.
+    pub fn spawn(id: &str, config: &GymConfig) -> Result<Self, EnvError> {
+        let request = Request::open(id);
+        let (worker, description) = Worker::start::<Description>(id, config, &request)?;
+        let spec = description.into_spec().map_err(|cause| worker.error(&request, cause))?;
+        Ok(Self { worker, spec, announced: None })
+    }
+
+    /// Sends `request`, unless it is the one already announced.
+    fn announce(&mut self, request: Request) -> Result<(), EnvError> {
+        match &self.announced {
+            Some(announced) if announced.request == request => Ok(()),
+            Some(announced) => {
+                let cause = format!("another {} was announced first", announced.request.aim);
+                Err(self.worker.error(&request, cause))
+            }
+            None => {
+                self.worker.send(&request)?;
+                self.announced = Some(Announced { request, reply: None });
+                Ok(())
+            }
+        }
+    }
+
+    /// Waits for the announced call, and reads its reply.
+    fn collect<T>(&mut self, read: fn(&[u8], &EnvSpec) -> Option<T>) -> Result<T, EnvError> {
+        let Announced { request, reply } = self.announced.take().expect("a call was announced");
+        let reply = reply.unwrap_or_else(|| self.worker.receive(&request))?;
+        read(&reply, &self.spec).ok_or_else(|| self.worker.garbled(&request))
+    }
+}
+
+impl Env for GymEnv {
+    fn spec(&self) -> EnvSpec {
+        self.spec.clone()
+    }
+
+    fn reset(&mut self, seed: u64) -> Result<Observation, EnvError> {
+        self.announce_reset(seed)?;
+        self.collect(|reply, spec| Some(read_observation(reply, spec)?.0))
+    }
+
+    fn step(&mut self, action: Action<'_>) -> Result<Step, EnvError> {
+        self.announce_step(action)?;
+        self.collect(read_step)
+    }
+
+    fn goal_rule(&mut self) -> Option<&mut dyn GoalRule> {
+        self.spec.has_goals().then_some(self)
+    }
+
+    fn announce_reset(&mut self, seed: u64) -> Result<(), EnvError> {
+        let request = Request::reset(seed);
+        if self.announced.as_ref().is_some_and(|announced| announced.request != request) {
+            self.collect(|_, _| Some(()))?;
+        }
+        self.announce(request)
+    }
+
+    fn announce_step(&mut self, action: Action<'_>) -> Result<(), EnvError> {
+        self.announce(Request::step(action, &self.spec.actions)?)
+    }
+}
+
+impl GoalRule for GymEnv {
+    fn judge(&mut self, query: GoalQuery<'_>) -> Result<GoalOutcome, EnvError> {
+        Ok(self.judge_all(&[query])?[0])
+    }
+
+    fn judge_all(&mut self, queries: &[GoalQuery<'_>]) -> Result<Vec<GoalOutcome>, EnvError> {
+        if queries.is_empty() {
+            return Ok(Vec::new());
+        }
+        let request = Request::judge(queries, self.spec.goal_dim)?;
+        if let Some(Announced { request, reply }) = &mut self.announced {
+            reply.get_or_insert_with(|| self.worker.receive(request));
+        }
+        let reply = self.worker.call(&request)?;
+        let outcomes =
+            read_outcomes(&reply, queries.len()).ok_or_else(|| self.worker.garbled(&request))?;
+        match outcomes.iter().zip(queries).find(|(outcome, _)| !outcome.reward.is_finite()) {
+            None => Ok(outcomes),
+            Some((outcome, query)) => Err(self.worker.error(
+                &request,
+                format_args!(
+                    "compute_reward gave {} for the achieved goal {:?} and the desired goal {:?}",
+                    outcome.reward, query.achieved_goal, query.desired_goal
+                ),
+            )),
+        }
+    }
+}

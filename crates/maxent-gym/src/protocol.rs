@@ -1,0 +1,130 @@
+//! The bytes of requests and replies. `python/maxent_worker.py` is the other side.
+
+use std::collections::HashMap;
+
+use bytemuck::cast_slice;
+use maxent_core::{
+    Action, ActionSpace, EnvError, EnvSpec, GoalOutcome, GoalQuery, Observation, Step, floats,
+};
+use serde::Deserialize;
+
+#[derive(Debug, PartialEq)]
+pub struct Request {
+    /// What it asks for, to follow "failed to".
+    pub aim: &'static str,
+    pub bytes: Vec<u8>,
+}
+
+impl Request {
+    fn new(aim: &'static str, letter: u8, data: &[u8]) -> Self {
+        Self { aim, bytes: [&[letter], data].concat() }
+    }
+
+    pub fn open(id: &str) -> Self {
+        Self::new("start", b'O', id.as_bytes())
+    }
+
+    pub fn table(id: &str) -> Self {
+        Self::new("give its transition table", b'T', id.as_bytes())
+    }
+
+    pub fn reset(seed: u64) -> Self {
+        Self::new("reset", b'R', &seed.to_le_bytes())
+    }
+
+    pub fn step(action: Action<'_>, space: &ActionSpace) -> Result<Self, EnvError> {
+        let data = match space {
+            ActionSpace::Continuous(_) => cast_slice(action.continuous(space.dim())?),
+            ActionSpace::Discrete(count) => &action.discrete(*count)?.to_le_bytes()[..],
+        };
+        Ok(Self::new("step", b'S', data))
+    }
+
+    /// Each distinct info is sent once, so that the worker decodes it once.
+    pub fn judge(queries: &[GoalQuery<'_>], goal_dim: usize) -> Result<Self, EnvError> {
+        let mut request = Self::new("judge goals", b'J', &(queries.len() as u32).to_le_bytes());
+        let achieved = queries.iter().map(|query| query.achieved_goal);
+        for goal in achieved.chain(queries.iter().map(|query| query.desired_goal)) {
+            if goal.len() != goal_dim {
+                let given = goal.len();
+                return Err(EnvError::new(format!(
+                    "expected goals of {goal_dim} numbers, got {given}"
+                )));
+            }
+            request.bytes.extend_from_slice(cast_slice(goal));
+        }
+        let (mut distinct, mut places) = (Vec::new(), HashMap::new());
+        for query in queries {
+            let place = places.entry(query.info).or_insert_with(|| {
+                distinct.push(query.info);
+                distinct.len() as u32 - 1
+            });
+            request.bytes.extend(place.to_le_bytes());
+        }
+        request.bytes.extend(distinct.join(&b'\n'));
+        Ok(request)
+    }
+}
+
+/// The reply to [`Request::open`].
+#[derive(Deserialize)]
+pub struct Description {
+    state_dim: usize,
+    goal_dim: usize,
+    actions: Actions,
+    max_steps: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Actions {
+    /// The lower and the upper corner, as text because JSON has no infinity.
+    Box([Vec<String>; 2]),
+    Discrete(usize),
+}
+
+impl Description {
+    pub fn into_spec(self) -> Result<EnvSpec, EnvError> {
+        let Self { state_dim, goal_dim, actions, max_steps } = self;
+        let actions = match actions {
+            Actions::Discrete(count) => ActionSpace::Discrete(count),
+            Actions::Box(corners) => {
+                let [low, high] = corners.map(|corner| -> Result<Vec<f32>, _> {
+                    corner.iter().map(|limit| limit.parse().map_err(EnvError::new)).collect()
+                });
+                ActionSpace::bounded(low?, high?)?
+            }
+        };
+        Ok(EnvSpec { state_dim, goal_dim, actions, max_steps })
+    }
+}
+
+/// The observation at the start of `reply`, and what follows it.
+pub fn read_observation<'a>(reply: &'a [u8], spec: &EnvSpec) -> Option<(Observation, &'a [u8])> {
+    let mut rest = reply;
+    let mut take = |count: usize| floats::from_bytes(rest.split_off(..4 * count)?);
+    let (state, achieved) = (take(spec.state_dim)?, take(spec.goal_dim)?);
+    let observation = Observation::with_goals(state, achieved, take(spec.goal_dim)?);
+    Some((observation, rest))
+}
+
+pub fn read_step(reply: &[u8], spec: &EnvSpec) -> Option<Step> {
+    let (reward, rest) = reply.split_first_chunk()?;
+    let (&[terminated, truncated, success], rest) = rest.split_first_chunk()?;
+    let (observation, info) = read_observation(rest, spec)?;
+    Some(Step {
+        observation,
+        reward: f32::from_le_bytes(*reward),
+        terminated: terminated == 1,
+        truncated: truncated == 1,
+        success: (success < 2).then_some(success == 1),
+        info: info.into(),
+    })
+}
+
+pub fn read_outcomes(reply: &[u8], count: usize) -> Option<Vec<GoalOutcome>> {
+    let (rewards, endings) = reply.split_at_checked(4 * count)?;
+    let pairs = floats::from_bytes(rewards)?.into_iter().zip(endings);
+    let outcomes = pairs.map(|(reward, &ended)| GoalOutcome { reward, terminated: ended == 1 });
+    (endings.len() == count).then(|| outcomes.collect())
+}
