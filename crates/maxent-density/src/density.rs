@@ -61,6 +61,13 @@ impl MixtureConfig {
         require_within("density.tolerance", self.tolerance, 1e-9..=10.0)?;
         require_within("density.max_iterations", self.max_iterations, 2..=10_000)
     }
+
+    /// The waypoints for episodes of up to `steps` steps, whose points have `dim` numbers.
+    fn waypoints_for(&self, steps: usize, dim: usize) -> Waypoints {
+        let whole = Waypoints::whole(steps, self.relative_to_start);
+        let wanted = if self.waypoints == 0 { whole.count } else { self.waypoints };
+        Waypoints { count: whole.count.min(wanted).min(MAX_FEATURES / dim), ..whole }
+    }
 }
 
 /// A Gaussian mixture over the [`Waypoints`] of trajectories.
@@ -92,9 +99,7 @@ impl MixtureDensity {
             return Err(failed("the episodes' goals differ in size"));
         }
         let longest = episodes.iter().map(|episode| episode.len()).max().unwrap_or(0);
-        let mut waypoints = Waypoints::whole(longest, self.config.relative_to_start);
-        let wanted = if self.config.waypoints == 0 { usize::MAX } else { self.config.waypoints };
-        waypoints.count = waypoints.count.min(wanted).min(MAX_FEATURES / dim);
+        let waypoints = self.config.waypoints_for(longest, dim);
 
         let shape = (episodes.len(), waypoints.count * dim);
         let mut features = Vec::with_capacity(shape.0 * shape.1);
@@ -151,4 +156,19 @@ fn subsample<'a>(episodes: &[&'a Episode], most: usize, rng: &mut Rng) -> Vec<&'
         chosen.truncate(most);
     }
     chosen
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn waypoints_are_limited_by_the_episodes_and_by_the_number_of_features() {
+        let counts = |config: MixtureConfig| {
+            [(2, 3), (50, 3), (100, 7), (400, 3), (50, 400)]
+                .map(|(steps, dim)| config.waypoints_for(steps, dim).count)
+        };
+        assert_eq!(counts(MixtureConfig::default()), [2, 6, 6, 6, 2]);
+        assert_eq!(counts(MixtureConfig::paper()), [3, 51, 101, 341, 2]);
+    }
 }

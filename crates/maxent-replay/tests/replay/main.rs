@@ -1,0 +1,10 @@
+//! Replay through its public API, on a task whose every number tells where it came from.
+
+mod line;
+mod mep;
+mod n_step;
+mod per;
+mod refusals;
+mod relabelling;
+mod saving;
+mod storage;

@@ -1,0 +1,158 @@
+use std::sync::{
+    Arc, Mutex,
+    mpsc::{Receiver, channel},
+};
+
+use maxent_core::{BoxedError, Density, Episode, Rng};
+use maxent_replay::{HerStrategy, Mep, MepConfig, Replay};
+
+use crate::line::*;
+
+/// An episode is rarer the further right it ends. A fit does as the next word in the channel says,
+/// waiting for it if need be, and succeeds once the channel is closed.
+struct Scripted(Mutex<Receiver<&'static str>>);
+
+impl Density for Scripted {
+    fn fit(&self, _: &[&Episode], _: &mut Rng) -> Result<Vec<f64>, BoxedError> {
+        let word = self.0.lock().unwrap().recv();
+        match word {
+            Ok("error") => Err("an error".into()),
+            Ok("panic") => panic!("a panic"),
+            Ok("NaN") => Ok(vec![f64::NAN]),
+            Ok("scored 0") => Ok(vec![]),
+            _ => Ok(vec![-1.0]),
+        }
+    }
+
+    fn log_densities(&self, parameters: &[f64], episodes: &[&Episode]) -> Vec<f64> {
+        let ends =
+            episodes.iter().map(|episode| f64::from(episode.achieved_goal(episode.len())[0]));
+        let ends = ends.inspect(|&end| assert!(end >= 0.0, "cannot score this"));
+        ends.flat_map(|end| parameters.first().map(|slope| slope * end)).collect()
+    }
+}
+
+fn every(refit_every: usize, refit_lag: usize) -> MepConfig {
+    MepConfig { rank_power: 1.0, refit_every, refit_share: 0.0, refit_lag }
+}
+
+fn scripted(mep: MepConfig, capacity: usize, script: Receiver<&'static str>) -> Replay {
+    let mep = Mep::new(mep, Arc::new(Scripted(Mutex::new(script))), Rng::new(0)).unwrap();
+    filled(config(capacity, 1, HerStrategy::Future), mep, [])
+}
+
+fn insert_ends(replay: &mut Replay, ends: &[f32]) {
+    ends.iter().for_each(|&end| replay.insert(through(0, &[0.0, end])).unwrap());
+}
+
+/// For episodes of one length.
+#[track_caller]
+fn assert_proportional(replay: &Replay, masses: &[f64]) {
+    let mean = masses.iter().sum::<f64>() / masses.len() as f64;
+    assert_close(&replay.priorities(), &masses.iter().map(|mass| mass / mean).collect::<Vec<_>>());
+}
+
+#[test]
+fn replay_is_uniform_until_the_first_fit_and_then_follows_ranks() {
+    let mut replay = scripted(every(4, 0), 99, channel().1);
+    insert_ends(&mut replay, &[5.0, 1.0, 900.0]);
+    assert_eq!(replay.priorities(), [1.0; 3]);
+    insert_ends(&mut replay, &[5.0]);
+    assert_proportional(&replay, &[2.5, 1.0, 4.0, 2.5]);
+    // Newcomers are ranked at once, and one that cannot be scored falls in the middle.
+    insert_ends(&mut replay, &[0.0, 1000.0, -1.0]);
+    assert_proportional(&replay, &[2.5, 1.0, 4.0, 2.5, 0.5, 4.5, 2.5]);
+    assert_draws_follow_priorities(&mut replay);
+}
+
+#[test]
+fn the_power_of_the_rank_is_each_steps_chance_whatever_the_length() {
+    let mut replay = scripted(MepConfig { rank_power: 2.0, ..every(4, 0) }, 8, channel().1);
+    for (tag, steps) in [3, 5, 1, 2].into_iter().enumerate() {
+        replay.insert(counting(tag, steps)).unwrap();
+    }
+    let mean = (5.0 * 1.0 + 4.0 + 2.0 * 9.0) / 8.0;
+    assert_close(&replay.priorities(), &[1.0 / mean, 4.0 / mean, 9.0 / mean]);
+    assert_draws_follow_priorities(&mut replay);
+}
+
+#[test]
+fn no_power_takes_away_an_episodes_chance() {
+    let mut replay = scripted(MepConfig { rank_power: 100.0, ..every(3, 0) }, 9, channel().1);
+    insert_ends(&mut replay, &[1.0, 2.0, 3.0]);
+    assert!(replay.priorities().iter().all(|&priority| priority > 0.0));
+}
+
+#[test]
+fn a_refit_runs_beside_the_caller_and_takes_effect_after_its_lag() {
+    let (go, script) = channel();
+    let mut replay = scripted(every(3, 2), 4, script);
+    // The fit is still waiting for its word, and nothing here waits for it.
+    insert_ends(&mut replay, &[3.0, 2.0, 1.0, 9.0]);
+    assert_eq!((replay.priorities(), replay.stats().refits), (vec![1.0; 4], 0));
+    go.send("fit").unwrap();
+    insert_ends(&mut replay, &[0.0]);
+    assert_proportional(&replay, &[2.0, 1.0, 3.5, 0.5]);
+    assert_eq!(replay.stats().refits, 1);
+}
+
+#[test]
+fn a_refit_may_outlive_all_the_episodes_that_it_read() {
+    let mut replay = scripted(every(9, 4), 2, channel().1);
+    insert_ends(&mut replay, &[5.0; 11]);
+    insert_ends(&mut replay, &[9.0, 1.0]);
+    assert_proportional(&replay, &[2.5, 0.5]);
+}
+
+#[test]
+fn a_fit_that_goes_wrong_is_counted_and_the_last_model_stays() {
+    for fault in ["error", "panic", "NaN", "scored 0"] {
+        let (go, script) = channel();
+        ["fit", fault].into_iter().for_each(|word| go.send(word).unwrap());
+        let mut replay = scripted(every(2, 0), 99, script);
+        insert_ends(&mut replay, &[1.0, 2.0, 3.0, 4.0, 0.0]);
+        assert_proportional(&replay, &[1.0, 2.0, 2.5, 2.5, 0.5]);
+        let stats = replay.stats();
+        assert_eq!((stats.refits, stats.failed_refits), (1, 1));
+        assert!(stats.last_failure.contains(fault), "{stats:?}");
+    }
+}
+
+#[test]
+fn refits_are_frequent_at_first_and_grow_rare_with_the_buffer() {
+    let mut replay = scripted(MepConfig::default(), 200_000, channel().1);
+    insert_ends(&mut replay, &[1.0; 84]);
+    assert_eq!(replay.stats().refits, 10);
+    insert_ends(&mut replay, &[1.0; 40_000]);
+    // Each is 10% later than the last.
+    let expected = 10.0 + (40_000.0_f64 / 80.0).ln() / 1.1_f64.ln();
+    assert!((replay.stats().refits as f64 - expected).abs() < 2.0, "{:?}", replay.stats());
+}
+
+#[test]
+fn identical_trajectories_are_replayed_uniformly_until_one_differs() {
+    let still = [0.25; 153];
+    let mep = mixture_mep(every(1, 0));
+    let mut replay =
+        filled(config(99_999, 1, HerStrategy::Future), mep, vec![through(0, &still); 100]);
+    assert_eq!(replay.priorities(), [1.0; 100]);
+    replay.insert(counting(0, 152)).unwrap();
+    assert_proportional(&replay, &[vec![50.5; 100], vec![101.0]].concat());
+    assert_eq!((replay.stats().refits, replay.stats().failed_refits), (101, 0));
+}
+
+#[test]
+fn the_mixture_favours_the_few_episodes_of_any_length_that_move() {
+    let mut rng = Rng::new(0);
+    let episodes = (0..600).map(|tag| {
+        let (start, speed) = (rng.normal(), if tag % 12 == 0 { 0.5 + rng.uniform() } else { 0.0 });
+        let position = |t| start + speed as f32 * t as f32;
+        through(tag, &(0..=1 + tag % 7).map(position).collect::<Vec<_>>())
+    });
+    let mep = mixture_mep(MepConfig { rank_power: 4.0, ..MepConfig::default() });
+    let replay = filled(config(9999, 1, HerStrategy::Future), mep, episodes);
+    for (tag, priority) in replay.priorities().into_iter().enumerate() {
+        assert!(if tag % 12 == 0 { priority > 5.0 } else { priority < 1.0 }, "{tag}: {priority}");
+    }
+    assert_eq!(replay.stats().failed_refits, 0);
+}
