@@ -1,0 +1,13 @@
+//! MDPs: their storage, and the ways to make one.
+
+mod builder;
+mod builtin;
+mod grid;
+mod json;
+mod mdp;
+mod table;
+
+pub use builtin::{NAMES, builtin};
+pub use grid::Grid;
+pub use mdp::{Mdp, Outcome};
+pub(crate) use table::{Table, Target};
