@@ -62,6 +62,12 @@ impl EnvSpec {
         self.state_dim + 2 * self.goal_dim
     }
 
+    /// Whether a policy for one task could act in the other; their time limits may differ.
+    pub fn same_spaces(&self, other: &Self) -> bool {
+        (self.state_dim, self.goal_dim, &self.actions)
+            == (other.state_dim, other.goal_dim, &other.actions)
+    }
+
     /// Refuses an observation of the wrong size, or one that holds NaN or an infinity.
     pub fn check_observation(&self, observation: &Observation) -> Result<(), EnvError> {
         for (name, values, expected) in [

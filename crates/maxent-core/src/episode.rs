@@ -89,6 +89,12 @@ impl Episode {
         self.infos.0.shrink_to_fit();
     }
 
+    /// Whether both hold the same observations, actions and rewards. Infos may differ: they can
+    /// carry such things as the time of day.
+    pub fn same_course(&self, other: &Self) -> bool {
+        self.rows == other.rows && self.desired_goals == other.desired_goals
+    }
+
     /// The number of steps.
     #[inline]
     pub fn len(&self) -> usize {

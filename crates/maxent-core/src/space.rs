@@ -74,9 +74,12 @@ impl ActionSpace {
         match self {
             Self::Continuous(bounds) => {
                 scaled.clear();
-                scaled.extend(bounds.centres_and_radii().enumerate().map(|(index, (centre, radius))| {
-                    (centre + radius * action[index]).clamp(bounds.low[index], bounds.high[index])
-                }));
+                scaled.extend(bounds.centres_and_radii().enumerate().map(
+                    |(index, (centre, radius))| {
+                        (centre + radius * action[index])
+                            .clamp(bounds.low[index], bounds.high[index])
+                    },
+                ));
                 Action::Continuous(scaled)
             }
             Self::Discrete(_) => Action::Discrete(action[0] as usize),

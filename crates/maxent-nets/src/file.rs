@@ -8,7 +8,9 @@ use maxent_ops::StackLayout;
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize};
 
-use crate::{AnyNetwork, DenseStack, Head, InputScaling, Network, Policy, PolicyError, download, upload};
+use crate::{
+    AnyNetwork, DenseStack, Head, InputScaling, Network, Policy, PolicyError, download, upload,
+};
 
 const FORMAT: u32 = 1;
 /// The only metadata key. With several, their order and so the file's bytes would vary.
@@ -93,7 +95,8 @@ impl Policy {
         let checksum = checksum(&description, &weights);
         let envelope = json(&Envelope { format: FORMAT, checksum, description });
         let tensors = parts.into_iter().map(|part| {
-            let view = TensorView::new(Dtype::F32, part.shape, bytemuck::cast_slice(&weights[part.range]));
+            let view =
+                TensorView::new(Dtype::F32, part.shape, bytemuck::cast_slice(&weights[part.range]));
             (part.name, view.expect("a part's shape fits its range"))
         });
         let bytes = safetensors::serialize(tensors, Some(HashMap::from([(KEY.into(), envelope)])));
@@ -140,7 +143,9 @@ fn decode(bytes: &[u8], custom: Option<AnyNetwork>, device: &Device) -> Result<P
     let envelope: Envelope = serde_json::from_str(envelope).map_err(damaged)?;
     if envelope.format > FORMAT {
         let found = envelope.format;
-        return Err(format!("has format {found}, newer than this version's {FORMAT}; upgrade maxent"));
+        return Err(format!(
+            "has format {found}, newer than this version's {FORMAT}; upgrade maxent"
+        ));
     }
     let Description { spec, scaling, head, layout } =
         serde_json::from_str(&envelope.description).map_err(damaged)?;
@@ -150,8 +155,12 @@ fn decode(bytes: &[u8], custom: Option<AnyNetwork>, device: &Device) -> Result<P
         (Some(layout), None) if layout.inputs == scaling.feature_dim() => dense_parts(layout),
         (Some(_), None) => return Err(damaged("its network does not fit its inputs")),
         (None, Some(network)) => custom_parts(network),
-        (None, None) => return Err("holds a custom network; open it with `Policy::load_with`".into()),
-        (Some(_), Some(_)) => return Err("holds the built-in network; open it with `Policy::load`".into()),
+        (None, None) => {
+            return Err("holds a custom network; open it with `Policy::load_with`".into());
+        }
+        (Some(_), Some(_)) => {
+            return Err("holds the built-in network; open it with `Policy::load`".into());
+        }
     };
     let mut weights = Vec::new();
     for Part { name, shape, .. } in &parts {

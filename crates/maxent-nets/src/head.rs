@@ -52,7 +52,11 @@ impl Head {
         let noise = |len: usize| noise.map_or_else(|| vec![0.0; len], <[f32]>::to_vec);
         let finite = |tensor: Tensor<2>| {
             let values = download(tensor);
-            values.iter().all(|value| value.is_finite()).then_some(values).ok_or(PolicyError::NotFinite)
+            values
+                .iter()
+                .all(|value| value.is_finite())
+                .then_some(values)
+                .ok_or(PolicyError::NotFinite)
         };
         match self {
             Self::Gaussian => {
@@ -61,7 +65,9 @@ impl Head {
             }
             Self::Deterministic { noise: deviation } => {
                 let noisy = finite(output)?.into_iter().zip(noise(rows * width));
-                Ok(noisy.map(|(value, noise)| (value.tanh() + deviation * noise).clamp(-1.0, 1.0)).collect())
+                Ok(noisy
+                    .map(|(value, noise)| (value.tanh() + deviation * noise).clamp(-1.0, 1.0))
+                    .collect())
             }
             Self::Categorical { temperature } => {
                 let mut scores = finite(output)?;
@@ -69,7 +75,8 @@ impl Head {
                     *score += temperature * noise;
                 }
                 let first_best = |row: &[f32]| {
-                    (0..width).fold(0, |best, index| if row[index] > row[best] { index } else { best })
+                    (0..width)
+                        .fold(0, |best, index| if row[index] > row[best] { index } else { best })
                 };
                 Ok(scores.chunks(width).map(|row| first_best(row) as f32).collect())
             }
@@ -90,7 +97,8 @@ mod tests {
         let noise: Vec<_> = (0..draws).flat_map(|_| Head::draw_noise(&space, &mut rng)).collect();
         let scores = upload([1.0, 2.0].repeat(draws), [1, draws, 2], &Device::default());
         let head = Head::Categorical { temperature: 0.5 };
-        let share = head.choose(scores.clone(), Some(&noise)).unwrap().iter().sum::<f32>() / draws as f32;
+        let share =
+            head.choose(scores.clone(), Some(&noise)).unwrap().iter().sum::<f32>() / draws as f32;
         let standard_error = (0.8808 * 0.1192 / draws as f32).sqrt();
         assert!((share - 0.8808).abs() < 4.0 * standard_error, "{share}");
         assert_eq!(head.choose(scores, None).unwrap(), vec![1.0; draws]);

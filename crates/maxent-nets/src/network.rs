@@ -91,7 +91,11 @@ impl AnyNetwork {
         let mut sums: Vec<Option<Tensor<1>>> = vec![None; self.ids.len()];
         self.network.each_parameter(&mut |id, parameter| {
             let sum = &mut sums[self.index(id)];
-            *sum = sum.take().into_iter().chain(parameter.take_gradient(gradients)).reduce(|a, b| a + b);
+            *sum = sum
+                .take()
+                .into_iter()
+                .chain(parameter.take_gradient(gradients))
+                .reduce(|a, b| a + b);
         });
         sums
     }

@@ -53,7 +53,9 @@ impl InputScaling {
     pub fn apply(&self, inputs: &[f32]) -> Vec<f32> {
         let (input_dim, feature_dim) = (self.input_dim(), self.feature_dim());
         let mut features = vec![0.0; inputs.len() / input_dim * feature_dim];
-        for (row, input) in features.chunks_exact_mut(feature_dim).zip(inputs.chunks_exact(input_dim)) {
+        for (row, input) in
+            features.chunks_exact_mut(feature_dim).zip(inputs.chunks_exact(input_dim))
+        {
             self.widen(input, row);
             for ((value, mean), scale) in row.iter_mut().zip(&self.mean).zip(&self.scale) {
                 *value = ((*value - mean) * scale).clamp(-self.clip, self.clip);
@@ -150,7 +152,8 @@ mod tests {
     fn inputs_are_standardised_and_goals_share_one_scale() {
         let actions = ActionSpace::unit_box(1);
         let spec = EnvSpec { state_dim: 2, goal_dim: 1, actions, max_steps: None };
-        let mut episode = Episode::start(&Observation::with_goals([999.0, 1000.0], [0.0], [4.0]), 1);
+        let mut episode =
+            Episode::start(&Observation::with_goals([999.0, 1000.0], [0.0], [4.0]), 1);
         let observation = Observation::with_goals([1001.0, 1000.0], [0.0], [4.0]);
         episode.push(&[0.0], &Step { observation, ..Step::default() });
         let mut normalizer = Normalizer::new(&spec, true);

@@ -47,7 +47,8 @@ impl Policy {
             return Err(PolicyError::Mismatch("the input scaling is for another task".into()));
         }
         let device = device.clone().without_autodiff();
-        let [_, _, width] = network.forward(Tensor::zeros([1, scaling.feature_dim()], &device)).dims();
+        let [_, _, width] =
+            network.forward(Tensor::zeros([1, scaling.feature_dim()], &device)).dims();
         if head.output_dim(&spec.actions) != Some(width) {
             return Err(PolicyError::Mismatch(format!(
                 "a {head:?} head on {width} outputs cannot choose among {:?}",
@@ -83,7 +84,11 @@ impl Policy {
     }
 
     /// An action drawn from the policy's distribution.
-    pub fn sample(&self, observation: &Observation, rng: &mut Rng) -> Result<Decision, PolicyError> {
+    pub fn sample(
+        &self,
+        observation: &Observation,
+        rng: &mut Rng,
+    ) -> Result<Decision, PolicyError> {
         let noise = Head::draw_noise(&self.spec.actions, rng);
         Ok(self.decide(&self.row(observation)?, Some(&noise))?.remove(0))
     }
@@ -98,7 +103,9 @@ impl Policy {
         let width = self.spec.input_dim();
         if inputs.is_empty() || !inputs.len().is_multiple_of(width) {
             let count = inputs.len();
-            return Err(PolicyError::Input(format!("expected rows of {width} inputs, got {count}")));
+            return Err(PolicyError::Input(format!(
+                "expected rows of {width} inputs, got {count}"
+            )));
         }
         if let Some(index) = inputs.iter().position(|value| !value.is_finite()) {
             return Err(PolicyError::Input(format!("input {index} is {}", inputs[index])));

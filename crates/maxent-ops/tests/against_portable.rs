@@ -35,7 +35,8 @@ fn dense_stacks_agree_at_odd_and_split_shapes() {
         for (layer_norm, track_weights, track_input) in
             [(false, true, true), (true, true, true), (true, false, true), (false, true, false)]
         {
-            let layout = StackLayout { members, inputs, hidden: hidden.into(), outputs, layer_norm };
+            let layout =
+                StackLayout { members, inputs, hidden: hidden.into(), outputs, layer_norm };
             let weights = random(&mut rng, [layout.weight_count()], 0.2);
             // Transposed, to be a view that is not contiguous.
             let input = random(&mut rng, [inputs, batch], 1.0).transpose();
@@ -86,7 +87,9 @@ fn the_log_probability_is_exact_at_saturation() {
             let gradient = head.grad(&sample.log_prob.backward()).unwrap();
             assert!((sample.log_prob.into_scalar::<f32>() - expected).abs() < 1e-3);
             assert_eq!(sample.action.into_scalar::<f32>(), mean.signum());
-            assert!((gradient.narrow(1, 0, 1).into_scalar::<f32>() - 2.0 * mean.signum()).abs() < 1e-5);
+            assert!(
+                (gradient.narrow(1, 0, 1).into_scalar::<f32>() - 2.0 * mean.signum()).abs() < 1e-5
+            );
         }
     }
 }
@@ -116,7 +119,8 @@ fn the_target_moves_a_share_of_the_way() {
         let mut weights = Tensor::ones([3], &Device::flex());
         let (mut target, mut adam) = (weights.zeros_like(), Adam::new(&weights));
         for expected in [0.1_f32, 0.19] {
-            let (gradient, polyak) = (weights.zeros_like(), Polyak { target: &mut target, tau: 0.1 });
+            let (gradient, polyak) =
+                (weights.zeros_like(), Polyak { target: &mut target, tau: 0.1 });
             step(&mut adam, &mut weights, gradient, 1e-3, Some(polyak));
             assert_close(&[target.to_data()], &[TensorData::from([expected; 3])]);
         }

@@ -1,1 +1,28 @@
-//! The learners and the training loop of maxent.
+//! The learners of maxent and its one training loop.
+//!
+//! A [`Trainer`] joins a [`Task`] and a [`Config`] on a Burn device, and the caller steps it. A
+//! [`Learner`] is the update rule alone, for use in a loop of your own.
+
+mod builder;
+mod checkpoint;
+mod collector;
+mod config;
+mod error;
+mod evaluate;
+mod learner;
+mod memory;
+mod metrics;
+mod task;
+mod trainer;
+
+pub use builder::TrainerBuilder;
+pub use checkpoint::Checkpoint;
+pub use config::{
+    Algorithm, Config, ConfigError, EvalConfig, ExplorationConfig, ReplayKind, TemperatureConfig,
+};
+pub use error::TrainError;
+pub use evaluate::{Evaluation, Evaluator};
+pub use learner::{Learner, NetworkShape, Networks, PassedStates, TensorBatch, Update};
+pub use metrics::{Losses, Metrics};
+pub use task::Task;
+pub use trainer::Trainer;

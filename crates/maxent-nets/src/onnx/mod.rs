@@ -65,7 +65,8 @@ impl Builder {
             values = self.node("Concat", &[INPUT, &offset], &[("axis", 1)]);
         }
         let clip = scaling.clip;
-        let steps = [("Sub", &*scaling.mean), ("Mul", &scaling.scale), ("Max", &[-clip]), ("Min", &[clip])];
+        let steps =
+            [("Sub", &*scaling.mean), ("Mul", &scaling.scale), ("Max", &[-clip]), ("Min", &[clip])];
         self.elementwise(values, steps)
     }
 
@@ -95,7 +96,8 @@ impl Builder {
         let means = self.columns(output, 0..bounds.low().len());
         let squashed = self.node("Tanh", &[&means], &[]);
         let (centres, radii): (Vec<_>, Vec<_>) = bounds.centres_and_radii().unzip();
-        let steps = [("Mul", &*radii), ("Add", &centres), ("Max", bounds.low()), ("Min", bounds.high())];
+        let steps =
+            [("Mul", &*radii), ("Add", &centres), ("Max", bounds.low()), ("Min", bounds.high())];
         self.elementwise(squashed, steps)
     }
 
@@ -153,7 +155,8 @@ impl Builder {
 /// Describes a value of shape `[batch]` or `[batch, width]`.
 fn batched(name: &str, elem_type: i32, width: Option<usize>) -> proto::ValueInfo {
     let batch = proto::Dimension { dim_value: None, dim_param: Some("batch".into()) };
-    let width = width.map(|width| proto::Dimension { dim_value: Some(width as i64), dim_param: None });
+    let width =
+        width.map(|width| proto::Dimension { dim_value: Some(width as i64), dim_param: None });
     let shape = Some(proto::Shape { dim: [batch].into_iter().chain(width).collect() });
     let tensor_type = Some(proto::TensorType { elem_type, shape });
     proto::ValueInfo { name: name.into(), r#type: Some(proto::Type { tensor_type }) }

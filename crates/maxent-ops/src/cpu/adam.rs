@@ -41,7 +41,8 @@ pub fn adam_step(
     pool::for_each(&mut pieces, |(((weights, gradient), (mean, square)), target)| {
         vectorised!({
             let moments = mean.iter_mut().zip(square.iter_mut());
-            for ((weight, gradient), (mean, square)) in weights.iter_mut().zip(*gradient).zip(moments)
+            for ((weight, gradient), (mean, square)) in
+                weights.iter_mut().zip(*gradient).zip(moments)
             {
                 *mean = flushed(*mean + (gradient - *mean) * Adam::RATES[0]);
                 *square = flushed(*square + (gradient * gradient - *square) * Adam::RATES[1]);

@@ -47,7 +47,8 @@ impl Values {
 
     /// Copies the numbers first if another tensor shares them.
     pub fn as_mut_slice(&mut self) -> &mut [f32] {
-        let (start, end) = self.0.layout().contiguous_offsets().expect("made contiguous on arrival");
+        let (start, end) =
+            self.0.layout().contiguous_offsets().expect("made contiguous on arrival");
         &mut self.0.storage_mut()[start..end]
     }
 

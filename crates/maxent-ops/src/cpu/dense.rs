@@ -137,14 +137,16 @@ impl Plan {
         let mut input_gradient = vec![0.0; self.batch * per_row];
         // The first block to touch a part of a result writes it. The others write beside it, and
         // are added afterwards in order.
-        let mut extra_weights = Scratch::new(blocks.len().saturating_sub(self.members) * per_member);
+        let mut extra_weights =
+            Scratch::new(blocks.len().saturating_sub(self.members) * per_member);
         let mut extra_inputs = Scratch::new((self.members - 1) * self.batch * per_row);
         let mut weight_places = [&mut weight_gradient[..], &mut extra_weights[..]];
         let mut input_places = [&mut input_gradient[..], &mut extra_inputs[..]];
         let mut tasks: Vec<_> = (blocks.into_iter())
             .map(|block| {
                 let weights = claim(&mut weight_places[block.rows.start.min(1)], per_member);
-                let input = claim(&mut input_places[block.member.min(1)], block.rows.len() * per_row);
+                let input =
+                    claim(&mut input_places[block.member.min(1)], block.rows.len() * per_row);
                 (block, weights, input)
             })
             .collect();

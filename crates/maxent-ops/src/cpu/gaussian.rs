@@ -23,7 +23,8 @@ pub fn squashed_gaussian(head: Tensor<2>, noise: Tensor<2>) -> Sample {
     let (head, noise) = (Operand::new(head), Values::of(noise));
     let mut draws = Vec::with_capacity(batch * width);
     let mut log_probs = Vec::with_capacity(batch);
-    for (head, noise) in head.values.as_slice().chunks(2 * width).zip(noise.as_slice().chunks(width))
+    for (head, noise) in
+        head.values.as_slice().chunks(2 * width).zip(noise.as_slice().chunks(width))
     {
         let (means, log_stds) = head.split_at(width);
         let mut log_prob = 0.0;
@@ -68,7 +69,8 @@ fn head_gradient(
     partials: impl Fn(usize, usize, Draw) -> (f32, f32),
 ) -> [Option<Vec<f32>>; 1] {
     let mut gradient = vec![0.0; 2 * draws.len()];
-    for (row, (head, draws)) in gradient.chunks_mut(2 * width).zip(draws.chunks(width)).enumerate() {
+    for (row, (head, draws)) in gradient.chunks_mut(2 * width).zip(draws.chunks(width)).enumerate()
+    {
         for (column, &draw) in draws.iter().enumerate() {
             let (by_unsquashed, by_log_std) = partials(row, column, draw);
             head[column] = by_unsquashed;

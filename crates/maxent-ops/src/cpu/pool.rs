@@ -164,7 +164,9 @@ mod tests {
 
     #[test]
     fn a_panic_reaches_the_caller_and_leaves_the_pool_working() {
-        assert!(panic::catch_unwind(|| for_each(&mut [0, 1], |task| assert_eq!(*task, 0))).is_err());
+        assert!(
+            panic::catch_unwind(|| for_each(&mut [0, 1], |task| assert_eq!(*task, 0))).is_err()
+        );
         let mut tasks = [1, 2];
         for_each(&mut tasks, |task| *task *= 2);
         assert_eq!(tasks, [2, 4]);

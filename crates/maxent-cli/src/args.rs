@@ -1,0 +1,180 @@
+//! The commands and their flags.
+
+use std::{num::NonZero, path::PathBuf, time::Duration};
+
+use clap::{Args, Parser, Subcommand};
+use maxent::Backend;
+
+use crate::study::Shard;
+
+/// Maximum-entropy and multi-goal reinforcement learning.
+#[derive(Parser)]
+#[command(name = "maxent", version, allow_negative_numbers = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// The most CPU threads to use; results do not depend on it [default: one for each core]
+    #[arg(long, global = true, value_name = "N")]
+    pub threads: Option<NonZero<usize>>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Train a policy on a task
+    Train(TrainArgs),
+    /// Go on with a run from its checkpoint
+    Resume(ResumeArgs),
+    /// Evaluate a run's policy
+    Eval(EvalArgs),
+    /// Write a run's policy as an ONNX model
+    Export(ExportArgs),
+    /// Run every combination of the tasks, variants and seeds in a file, and compare them
+    Study(StudyArgs),
+    /// Write the HTML report of one run, or a comparison of several
+    Report(ReportArgs),
+    /// List the built-in tasks, and the Gymnasium tasks that have presets
+    Tasks,
+    /// Print the settings that `train` would use, as TOML
+    Preset(SettingsArgs),
+}
+
+/// Later sources win: the preset, then --config, then the named flags, then --set.
+#[derive(Args)]
+#[command(allow_negative_numbers = true)]
+pub struct SettingsArgs {
+    /// A built-in name (see `maxent tasks`), gym:ID or gym:module:ID
+    pub task: String,
+    /// The learner
+    #[arg(long, value_name = "sac|ddpg|soft-q")]
+    pub algo: Option<String>,
+    /// How replay picks steps
+    #[arg(long, value_name = "uniform|mep|per")]
+    pub replay: Option<String>,
+    /// Where hindsight goals come from
+    #[arg(long, value_name = "future|final|episode|none")]
+    pub her: Option<String>,
+    /// The budget of environment steps
+    #[arg(long, value_name = "N")]
+    pub steps: Option<String>,
+    /// Stop once an evaluation reaches this success rate, from 0 to 1
+    #[arg(long, value_name = "RATE")]
+    pub until_success: Option<String>,
+    /// The source of all randomness
+    #[arg(long, value_name = "N")]
+    pub seed: Option<String>,
+    /// Where the networks run [default: cpu]
+    #[arg(long, value_name = "cpu|ndarray|wgpu")]
+    pub device: Option<Backend>,
+    /// The widths of the hidden layers
+    #[arg(long, value_name = "256,256")]
+    pub hidden: Option<String>,
+    /// Samples in each update
+    #[arg(long, value_name = "N")]
+    pub batch: Option<String>,
+    /// The learning rate
+    #[arg(long, value_name = "X")]
+    pub lr: Option<String>,
+    /// The discount
+    #[arg(long, value_name = "X")]
+    pub gamma: Option<String>,
+    /// Updates for each environment step
+    #[arg(long, value_name = "X")]
+    pub updates_per_step: Option<String>,
+    /// Start from the MEP paper's settings in place of ours
+    #[arg(long)]
+    pub paper: bool,
+    /// A TOML file of settings, such as another run's config.toml
+    #[arg(long, value_name = "FILE.toml")]
+    pub config: Option<PathBuf>,
+    /// Any other setting, as in --set mep.rank_power=2; `maxent preset TASK` lists them
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct SessionArgs {
+    /// Seconds between checkpoints [default: 60, or more where saving is slow]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub checkpoint_every: Option<Duration>,
+    /// Print the result as one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct TrainArgs {
+    #[command(flatten)]
+    pub settings: SettingsArgs,
+    /// The run's directory [default: a new one under runs/]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub session: SessionArgs,
+}
+
+#[derive(Args)]
+pub struct ResumeArgs {
+    /// The run's directory
+    pub dir: PathBuf,
+    /// A new budget of steps, counted from the start of the run
+    #[arg(long, value_name = "TOTAL")]
+    pub steps: Option<String>,
+    /// Where the networks run [default: where they last did]
+    #[arg(long, value_name = "cpu|ndarray|wgpu")]
+    pub device: Option<Backend>,
+    #[command(flatten)]
+    pub session: SessionArgs,
+}
+
+#[derive(Args)]
+pub struct EvalArgs {
+    /// The run's directory
+    pub dir: PathBuf,
+    /// How many episodes [default: as in the run]
+    #[arg(long, value_name = "N")]
+    pub episodes: Option<usize>,
+    /// Picks the episodes [default: the run's seed, and so the episodes that it was evaluated on]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Print the result as one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct ExportArgs {
+    /// The run's directory
+    pub dir: PathBuf,
+    /// The file to write
+    #[arg(long, value_name = "FILE")]
+    pub onnx: PathBuf,
+}
+
+#[derive(Args)]
+pub struct StudyArgs {
+    /// The study's TOML file
+    pub file: PathBuf,
+    /// Do only the I-th of N equal shares of the runs, with I from 0 to N − 1
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
+    /// The study's directory [default: runs/ and the file's name]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct ReportArgs {
+    /// Run directories, or directories that hold them
+    #[arg(required = true, value_name = "DIR")]
+    pub dirs: Vec<PathBuf>,
+    /// The page to write [default: report.html in a single DIR, else ./comparison.html]
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// The success rate to which a comparison counts steps and time
+    #[arg(long, value_name = "RATE", default_value_t = crate::report::DEFAULT_SUCCESS_RATE)]
+    pub success_rate: f64,
+}
+
+fn seconds(text: &str) -> anyhow::Result<Duration> {
+    Ok(Duration::try_from_secs_f64(text.parse()?)?)
+}

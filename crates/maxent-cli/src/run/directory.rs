@@ -1,0 +1,123 @@
+use std::{
+    fmt,
+    fs::{self, File, TryLockError},
+    io::ErrorKind,
+    ops::Deref,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use maxent_report::{EVENTS_FILE, METRICS_FILE, RECORD_FILE};
+
+use crate::{output::quoted, report::REPORT_FILE};
+
+pub const CONFIG_FILE: &str = "config.toml";
+pub const POLICY_FILE: &str = "policy.safetensors";
+const CHECKPOINT_FILE: &str = "checkpoint.maxent";
+const LOCK_FILE: &str = ".lock";
+
+/// A run's directory, which no other process can use while this value lives. The system frees the
+/// lock when the process ends, however it does.
+pub struct RunDirectory {
+    path: PathBuf,
+    _lock: File,
+}
+
+/// Another process has the directory.
+#[derive(Debug)]
+pub struct InUse(PathBuf);
+
+impl RunDirectory {
+    /// Makes `runs/NAME`, or `runs/NAME-2` and so on if that exists.
+    pub fn numbered(name: &str) -> Result<Self> {
+        let runs = Path::new("runs");
+        fs::create_dir_all(runs).context("cannot create runs/; choose a directory with --out")?;
+        let mut path = runs.join(slug(name));
+        for number in 2.. {
+            match fs::create_dir(&path) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                    path = runs.join(format!("{}-{number}", slug(name)));
+                }
+                // `lock` tries again, and reports any other failure.
+                _ => break,
+            }
+        }
+        Self::lock(path)
+    }
+
+    /// Takes `path` for a new run, unless that would overwrite anything.
+    pub fn for_new_run(path: PathBuf) -> Result<Self> {
+        let directory = Self::lock(path)?;
+        let (shown, typed) = (directory.display(), quoted(&directory));
+        if directory.checkpoint().exists() || directory.join(RECORD_FILE).exists() {
+            bail!(
+                "{shown} holds another run; go on with `maxent resume {typed}`, or choose another --out"
+            );
+        }
+        for name in [CONFIG_FILE, POLICY_FILE, METRICS_FILE, EVENTS_FILE, REPORT_FILE] {
+            ensure!(
+                !directory.join(name).exists(),
+                "{shown} already holds a {name}; choose another --out"
+            );
+        }
+        Ok(directory)
+    }
+
+    /// Takes the directory of a run that has started.
+    pub fn of_existing_run(path: PathBuf) -> Result<Self> {
+        let shown = path.display();
+        ensure!(
+            holds_run(&path),
+            "{shown} holds no run: it has no {CHECKPOINT_FILE} or {CONFIG_FILE}"
+        );
+        Self::lock(path)
+    }
+
+    /// Takes `path`, whatever it holds, and creates it if need be.
+    pub fn lock(path: PathBuf) -> Result<Self> {
+        let lock = fs::create_dir_all(&path).and_then(|()| File::create(path.join(LOCK_FILE)));
+        let lock = lock.with_context(|| format!("cannot write to {}", path.display()))?;
+        match lock.try_lock() {
+            Ok(()) => Ok(Self { path, _lock: lock }),
+            Err(TryLockError::WouldBlock) => Err(InUse(path).into()),
+            Err(TryLockError::Error(error)) => {
+                Err(error).context(format!("cannot lock {}", path.display()))
+            }
+        }
+    }
+
+    pub fn holds_run(&self) -> bool {
+        holds_run(self)
+    }
+
+    pub fn checkpoint(&self) -> PathBuf {
+        self.join(CHECKPOINT_FILE)
+    }
+}
+
+fn holds_run(path: &Path) -> bool {
+    [CHECKPOINT_FILE, CONFIG_FILE].iter().any(|name| path.join(name).exists())
+}
+
+/// `name` as one harmless component of a path.
+pub fn slug(name: &str) -> String {
+    let words =
+        name.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("-")
+}
+
+impl Deref for RunDirectory {
+    type Target = Path;
+
+    fn deref(&self) -> &Path {
+        &self.path
+    }
+}
+
+impl fmt::Display for InUse {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} is in use by another maxent process", self.0.display())
+    }
+}
+
+impl std::error::Error for InUse {}

@@ -1,0 +1,140 @@
+//! A study's file, and the runs that it asks for.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    path::{Path, PathBuf},
+    str::FromStr,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use maxent::core::require_within;
+use serde::Deserialize;
+use toml::Table;
+
+use crate::{
+    report::DEFAULT_SUCCESS_RATE,
+    run::slug,
+    settings::{Settings, read_toml},
+};
+
+const MOST_RUNS: usize = 100_000;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    tasks: Vec<String>,
+    seeds: Vec<u64>,
+    success_rate: Option<f64>,
+    #[serde(default)]
+    settings: Table,
+    #[serde(default)]
+    task_settings: BTreeMap<String, Table>,
+    variants: Vec<Variant>,
+}
+
+#[derive(Deserialize)]
+struct Variant {
+    name: String,
+    #[serde(default)]
+    paper: bool,
+    #[serde(flatten)]
+    settings: Table,
+}
+
+pub struct Plan {
+    /// Seed by seed, so that a study cut short has sampled every variant.
+    pub runs: Vec<PlannedRun>,
+    pub success_rate: f64,
+}
+
+pub struct PlannedRun {
+    pub settings: Settings,
+    pub variant: String,
+    /// Within the study's directory.
+    pub path: PathBuf,
+}
+
+impl Plan {
+    /// Reads the file and checks every run's settings, so that a slip shows before hours of work.
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::of(read_toml(path)?).with_context(|| path.display().to_string())
+    }
+
+    fn of(file: File) -> Result<Self> {
+        let success_rate = file.success_rate.unwrap_or(DEFAULT_SUCCESS_RATE);
+        require_within("success_rate", success_rate, 0.0..=1.0)?;
+        let count =
+            file.tasks.len().saturating_mul(file.variants.len()).saturating_mul(file.seeds.len());
+        require_within("tasks × variants × seeds", count, 1..=MOST_RUNS)?;
+        if let Some(stray) = file.task_settings.keys().find(|task| !file.tasks.contains(task)) {
+            bail!("`task_settings` names `{stray}`, which is not among `tasks`");
+        }
+
+        let mut cells = Vec::new();
+        for name in &file.tasks {
+            let task = maxent::task(name)?;
+            for variant in &file.variants {
+                ensure!(
+                    !slug(&variant.name).is_empty(),
+                    "a variant's name needs a letter or a digit"
+                );
+                let mut settings = Settings::preset(&task, variant.paper);
+                let layers =
+                    [Some(&file.settings), file.task_settings.get(name), Some(&variant.settings)];
+                let mut layers = layers.into_iter().flatten();
+                layers
+                    .try_for_each(|layer| {
+                        ensure!(
+                            !layer.contains_key("seed"),
+                            "list seeds under `seeds`, not as a setting"
+                        );
+                        settings.apply(layer.clone())
+                    })
+                    .and_then(|()| Ok(settings.config.check(task.spec())?))
+                    .with_context(|| format!("variant `{}` on {name}", variant.name))?;
+                cells.push((settings, &variant.name));
+            }
+        }
+
+        let (mut runs, mut paths) = (Vec::new(), HashSet::new());
+        for &seed in &file.seeds {
+            for (settings, variant) in &cells {
+                let path = PathBuf::from_iter([
+                    slug(&settings.task),
+                    slug(variant),
+                    format!("seed-{seed}"),
+                ]);
+                let unique = paths.insert(path.to_string_lossy().to_lowercase());
+                ensure!(
+                    unique,
+                    "two runs would share {}; names and seeds must differ",
+                    path.display()
+                );
+                let mut settings = settings.clone();
+                settings.config.seed = seed;
+                runs.push(PlannedRun { settings, variant: (*variant).clone(), path });
+            }
+        }
+        Ok(Self { runs, success_rate })
+    }
+}
+
+/// Every `count`-th run, from the `index`-th on.
+#[derive(Clone, Copy)]
+pub struct Shard {
+    pub index: usize,
+    pub count: usize,
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let numbers = text.split_once('/').and_then(|(index, count)| {
+            Some(Self { index: index.trim().parse().ok()?, count: count.trim().parse().ok()? })
+        });
+        numbers
+            .filter(|shard| shard.index < shard.count)
+            .ok_or("expected I/N, with I from 0 to N − 1".into())
+    }
+}

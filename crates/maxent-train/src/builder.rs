@@ -1,0 +1,144 @@
+use std::sync::Arc;
+
+use burn::tensor::Device;
+use maxent_core::{Density, Rng, Stream};
+use maxent_density::MixtureDensity;
+use maxent_nets::{AnyNetwork, Network};
+use maxent_replay::{Mep, Per, Replay, Selector, Uniform};
+
+use crate::{
+    Checkpoint, Config, Learner, NetworkShape, Networks, ReplayKind, Task, TrainError, Trainer,
+    collector::Collector,
+    learner::Runner,
+    memory,
+    trainer::{Observed, Progress},
+};
+
+type MakeNetwork = Box<dyn FnOnce(NetworkShape, &Device) -> AnyNetwork>;
+
+/// Swaps parts of a [`Trainer`] for your own. To resume such a run, give the same parts again.
+pub struct TrainerBuilder {
+    task: Task,
+    device: Device,
+    policy: Option<MakeNetwork>,
+    critics: Option<MakeNetwork>,
+    density: Option<Arc<dyn Density>>,
+    selector: Option<Box<dyn Selector>>,
+}
+
+impl TrainerBuilder {
+    pub(crate) fn new(task: Task, device: &Device) -> Self {
+        let device = device.clone().without_autodiff();
+        Self { task, device, policy: None, critics: None, density: None, selector: None }
+    }
+
+    /// Uses the module that `make` builds as the policy. It has one member.
+    pub fn policy<N: Network>(
+        mut self,
+        make: impl FnOnce(NetworkShape, &Device) -> N + 'static,
+    ) -> Self {
+        self.policy = Some(erased(make));
+        self
+    }
+
+    /// Uses the module that `make` builds as the critics. A `Vec` of two modules makes twins.
+    pub fn critics<N: Network>(
+        mut self,
+        make: impl FnOnce(NetworkShape, &Device) -> N + 'static,
+    ) -> Self {
+        self.critics = Some(erased(make));
+        self
+    }
+
+    /// Lets MEP rank episodes by `density` in place of the Gaussian mixture.
+    pub fn density(mut self, density: impl Density + 'static) -> Self {
+        self.density = Some(Arc::new(density));
+        self
+    }
+
+    /// Picks steps from replay with `selector`, whatever the config's `replay` says.
+    pub fn selector(mut self, selector: impl Selector + 'static) -> Self {
+        self.selector = Some(Box::new(selector));
+        self
+    }
+
+    /// Starts a run.
+    pub fn start(self, config: Config) -> Result<Trainer, TrainError> {
+        let Self { mut task, device, policy, critics, density, selector } = self;
+        let spec = task.spec().clone();
+        config.check(&spec)?;
+        memory::check(&config, &spec)?;
+
+        let mut networks = Networks::dense(&config, &spec, &device);
+        if let Some(make) = policy {
+            let shape = NetworkShape::of_policy(&config, &spec);
+            let unused =
+                || TrainError::Mismatch("soft-q acts on its critics, and takes no policy".into());
+            networks.policy = Some(make(shape.ok_or_else(unused)?, &device));
+        }
+        if let Some(make) = critics {
+            networks.critics = make(NetworkShape::of_critics(&config, &spec), &device);
+        }
+        let runner = Runner::new(Learner::new(&config, &spec, networks, &device)?, device.clone());
+        let replay =
+            Replay::new(config.replay_config(), &spec, select(&config, selector, density)?)?;
+        let collector = Collector::new(task.envs(config.envs)?, &spec, &config)?;
+        let progress = Progress::new(&config, &task);
+        Ok(Trainer {
+            task,
+            config,
+            device,
+            runner,
+            replay,
+            collector,
+            progress,
+            observed: Observed::default(),
+        })
+    }
+
+    /// Goes on from a checkpoint, with the settings that it holds.
+    pub fn resume(self, checkpoint: Checkpoint) -> Result<Trainer, TrainError> {
+        if !checkpoint.spec().same_spaces(self.task.spec()) {
+            return Err(TrainError::Mismatch(format!(
+                "the checkpoint is for {:?}, but the task is now {:?}",
+                checkpoint.spec(),
+                self.task.spec()
+            )));
+        }
+        let mut trainer = self.start(checkpoint.config().clone())?;
+        checkpoint.restore(&mut trainer)?;
+        Ok(trainer)
+    }
+}
+
+fn erased<N: Network>(make: impl FnOnce(NetworkShape, &Device) -> N + 'static) -> MakeNetwork {
+    Box::new(|shape, device| AnyNetwork::new(make(shape, device)))
+}
+
+fn select(
+    config: &Config,
+    selector: Option<Box<dyn Selector>>,
+    density: Option<Arc<dyn Density>>,
+) -> Result<Box<dyn Selector>, TrainError> {
+    Ok(match (selector, config.replay, density) {
+        (None, ReplayKind::Mep, density) => {
+            let density = match density {
+                Some(density) => density,
+                None => Arc::new(MixtureDensity::new(config.density.clone())?),
+            };
+            Box::new(Mep::new(
+                config.mep.clone(),
+                density,
+                Rng::stream(config.seed, Stream::Density, 0),
+            )?)
+        }
+        (_, _, Some(_)) => {
+            return Err(TrainError::Mismatch(
+                "a density is used only by `replay = \"mep\"`".into(),
+            ));
+        }
+        (Some(selector), _, None) => selector,
+        (None, ReplayKind::Uniform, None) => Box::new(Uniform::new()),
+        (None, ReplayKind::Per, None) => Box::new(Per::new(config.per.clone())?),
+    })
+}

@@ -1,0 +1,218 @@
+mod check;
+mod overlay;
+
+pub(crate) use check::largest_entropy;
+use maxent_core::{ActionSpace, EnvSpec};
+use maxent_density::MixtureConfig;
+use maxent_loss::CriticMix;
+use maxent_replay::{HerConfig, HerStrategy, MepConfig, PerConfig, ReplayConfig};
+pub use overlay::ConfigError;
+use serde::{Deserialize, Serialize};
+
+/// Where episodes are cut in a task that states no limit of its own.
+const FALLBACK_TIME_LIMIT: usize = 10_000;
+
+/// Every setting of a run. Start from [`Config::for_spec`] or a preset, and change what you need.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Config {
+    /// The learner.
+    pub algo: Algorithm,
+    /// How replay picks steps.
+    pub replay: ReplayKind,
+    /// The source of all randomness.
+    pub seed: u64,
+    /// The budget of environment steps, over all environments.
+    pub steps: u64,
+    /// Stop at the first evaluation that reaches this success rate.
+    pub until_success: Option<f64>,
+    /// Environments stepped side by side.
+    pub envs: usize,
+    /// The step at which an episode is truncated if the task has not ended it.
+    pub time_limit: usize,
+    /// Steps of random actions before learning starts.
+    pub warmup_steps: u64,
+    /// Updates for each environment step; it may be a fraction.
+    pub updates_per_step: f64,
+    /// The widths of the hidden layers, in the policy and in each critic.
+    pub hidden: Vec<usize>,
+    /// Whether critics normalise their hidden layers.
+    pub layer_norm: bool,
+    /// The number of critics.
+    pub critics: usize,
+    /// How their estimates become one.
+    pub critic_mix: CriticMix,
+    /// Whether inputs are standardised by running statistics.
+    pub normalize: bool,
+    /// Whether networks also see desired − achieved goal.
+    pub goal_offset: bool,
+    /// Samples in each update.
+    pub batch: usize,
+    /// Adam's learning rate, for the networks and the temperature.
+    pub lr: f64,
+    /// The discount.
+    pub gamma: f64,
+    /// The most rewards that one target sums before it bootstraps.
+    pub n_step: usize,
+    /// The share of the way that target networks move in one Polyak step.
+    pub tau: f64,
+    /// Updates from one Polyak step to the next.
+    pub target_every: u64,
+    /// Whether targets are clipped to the values that the rewards seen so far allow.
+    pub clip_targets: bool,
+    /// The weight of the mean squared action in DDPG's actor loss.
+    pub action_penalty: f64,
+    /// The most steps that replay keeps.
+    pub capacity: usize,
+    /// The weight of the entropy bonus.
+    pub temperature: TemperatureConfig,
+    /// Randomness beyond the policy's own.
+    pub exploration: ExplorationConfig,
+    /// When and how the policy is evaluated.
+    pub eval: EvalConfig,
+    /// Hindsight relabelling.
+    pub her: HerConfig,
+    /// MEP's priorities, if `replay` is `mep`.
+    pub mep: MepConfig,
+    /// MEP's density.
+    pub density: MixtureConfig,
+    /// PER's priorities, if `replay` is `per`.
+    pub per: PerConfig,
+}
+
+/// The learners.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Algorithm {
+    /// Soft actor-critic, for continuous or discrete actions.
+    Sac,
+    /// Deep deterministic policy gradient, for continuous actions.
+    Ddpg,
+    /// Soft Q-learning, for discrete actions.
+    SoftQ,
+}
+
+/// The built-in ways to pick steps from replay.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ReplayKind {
+    /// Every step alike.
+    Uniform,
+    /// Rare trajectories of achieved goals more often.
+    Mep,
+    /// Steps with a large TD error more often.
+    Per,
+}
+
+/// The temperature α. DDPG has none.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct TemperatureConfig {
+    /// Where α starts, and stays unless it is tuned.
+    pub initial: f64,
+    /// Whether α follows `target_entropy`.
+    pub tuned: bool,
+    /// Tuning never takes α below this.
+    pub floor: f64,
+    /// The entropy that tuning aims at, in nats, with continuous actions scaled to [−1, 1].
+    pub target_entropy: f64,
+}
+
+/// Randomness in the actions taken, beyond the policy's own.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ExplorationConfig {
+    /// The share of actions that are uniformly random.
+    pub random_share: f64,
+    /// The standard deviation of DDPG's action noise, with actions scaled to [−1, 1].
+    pub noise: f64,
+    /// The correlation, from one step to the next, of continuous noise and of warm-up actions.
+    pub persistence: f64,
+}
+
+/// Evaluation runs the likeliest actions, on environments and seeds of its own.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct EvalConfig {
+    /// Steps between evaluations; 0 evaluates only at the end.
+    pub every: u64,
+    /// Episodes in each.
+    pub episodes: usize,
+    /// Environments that run them side by side.
+    pub envs: usize,
+}
+
+impl Config {
+    /// Sound settings for any task, from its spaces alone.
+    pub fn for_spec(spec: &EnvSpec) -> Self {
+        let time_limit = spec.max_steps.unwrap_or(FALLBACK_TIME_LIMIT);
+        let width = if spec.input_dim() <= 48 && spec.actions.dim() <= 4 { 128 } else { 256 };
+        let (initial, target_entropy) = match spec.actions {
+            ActionSpace::Continuous(_) => (0.1, -(spec.actions.dim() as f64)),
+            ActionSpace::Discrete(count) => (0.1, 0.5 * (count as f64).ln()),
+        };
+        let plain = Self {
+            algo: Algorithm::Sac,
+            replay: ReplayKind::Uniform,
+            seed: 0,
+            steps: 100_000,
+            until_success: None,
+            envs: 1,
+            time_limit,
+            warmup_steps: 1000,
+            updates_per_step: 1.0,
+            hidden: vec![width; 2],
+            layer_norm: true,
+            critics: 2,
+            critic_mix: CriticMix::Min,
+            normalize: true,
+            goal_offset: true,
+            batch: 256,
+            lr: 1e-3,
+            gamma: 0.99,
+            n_step: 1,
+            tau: 0.01,
+            target_every: 1,
+            clip_targets: false,
+            action_penalty: 0.0,
+            capacity: 1_000_000,
+            temperature: TemperatureConfig { initial, tuned: true, floor: 0.0, target_entropy },
+            exploration: ExplorationConfig { random_share: 0.0, noise: 0.2, persistence: 0.0 },
+            eval: EvalConfig { every: 5000, episodes: 20, envs: 2 },
+            her: HerConfig { strategy: HerStrategy::None, ..HerConfig::default() },
+            mep: MepConfig::default(),
+            density: MixtureConfig::default(),
+            per: PerConfig::default(),
+        };
+        if !spec.has_goals() {
+            return plain;
+        }
+        let horizon = spec.max_steps.unwrap_or(100) as f64;
+        Self {
+            replay: ReplayKind::Mep,
+            critic_mix: CriticMix::Mean,
+            gamma: ((1.0 - 2.5 / horizon).clamp(0.9, 0.99) * 1e3).round() / 1e3,
+            tau: 0.05,
+            clip_targets: true,
+            temperature: TemperatureConfig { floor: 0.02, ..plain.temperature },
+            exploration: ExplorationConfig { random_share: 0.1, ..plain.exploration },
+            eval: EvalConfig { episodes: 100, ..plain.eval },
+            her: HerConfig {
+                strategy: HerStrategy::Future,
+                hindsight_share: 0.5,
+                task_goal_share: 0.3,
+            },
+            mep: MepConfig { rank_power: 4.0, ..plain.mep },
+            ..plain
+        }
+    }
+
+    pub(crate) fn replay_config(&self) -> ReplayConfig {
+        let Self { capacity, gamma, n_step, .. } = *self;
+        ReplayConfig { capacity, gamma, n_step, her: self.her.clone() }
+    }
+}

@@ -1,0 +1,101 @@
+use burn::tensor::Tensor;
+use maxent_nets::AnyNetwork;
+use maxent_ops::{Adam, Polyak, adam_step};
+
+/// A network in training: its weights, their optimiser and perhaps a target copy.
+///
+/// The tensors live here, and are lent to a copy of the module for each pass. So nothing else
+/// holds them when Adam writes, and it writes in place.
+#[derive(Clone)]
+pub struct Model {
+    module: AnyNetwork,
+    weights: Vec<Tensor<1>>,
+    adams: Vec<Adam>,
+    /// Empty without a target network.
+    targets: Vec<Tensor<1>>,
+    learning_rate: f32,
+}
+
+impl Model {
+    pub fn new(module: AnyNetwork, learning_rate: f32, has_target: bool) -> Self {
+        let weights = module.parameters();
+        let adams = weights.iter().map(Adam::new).collect();
+        let targets = if has_target { weights.clone() } else { Vec::new() };
+        Self { module, weights, adams, targets, learning_rate }
+    }
+
+    /// The network with its weights as constants.
+    pub fn current(&self) -> AnyNetwork {
+        self.module.with_parameters(&self.weights)
+    }
+
+    pub fn target(&self) -> AnyNetwork {
+        self.module.with_parameters(&self.targets)
+    }
+
+    /// The network with its weights in a graph, to be handed back to [`descend`](Self::descend).
+    pub fn training(&self) -> AnyNetwork {
+        self.module.training_with(&self.weights)
+    }
+
+    /// Takes one step down `loss`, moves the target by `tau`, and returns the loss's value.
+    pub fn descend(
+        &mut self,
+        training: AnyNetwork,
+        loss: Tensor<1>,
+        tau: Option<f32>,
+    ) -> Tensor<1> {
+        // A network that is frozen whole leaves nothing to differentiate.
+        let gradients = if loss.is_tracked() {
+            training.take_gradients(&mut loss.backward())
+        } else {
+            vec![None; self.weights.len()]
+        };
+        if gradients.iter().any(Option::is_none) {
+            // Running statistics have no gradient, and change in the pass itself.
+            self.weights = training.settled().parameters();
+        }
+        drop(training);
+
+        let mut targets = self.targets.iter_mut();
+        for ((weights, adam), gradient) in
+            self.weights.iter_mut().zip(&mut self.adams).zip(gradients)
+        {
+            let polyak = targets.next().zip(tau).map(|(target, tau)| Polyak { target, tau });
+            match (gradient, polyak) {
+                (Some(gradient), polyak) => {
+                    adam_step(adam, weights, gradient, self.learning_rate, polyak)
+                }
+                (None, Some(polyak)) => polyak.follow(weights.clone()),
+                (None, None) => {}
+            }
+        }
+        loss.without_autodiff()
+    }
+
+    pub fn state(&mut self, name: &str) -> Vec<(String, &mut Tensor<1>)> {
+        let mut state = Vec::new();
+        for (index, (weights, adam)) in self.weights.iter_mut().zip(&mut self.adams).enumerate() {
+            state.extend(optimised_state(&format!("{name}.{index}"), weights, adam));
+        }
+        let targets = self.targets.iter_mut().enumerate();
+        state.extend(targets.map(|(index, target)| (format!("{name}.{index}.target"), target)));
+        state
+    }
+}
+
+/// A tensor and its optimiser's, with their names.
+pub fn optimised_state<'a>(
+    name: &str,
+    weights: &'a mut Tensor<1>,
+    adam: &'a mut Adam,
+) -> [(String, &'a mut Tensor<1>); 4] {
+    let Adam { mean, square, corrections } = adam;
+    [
+        ("weights", weights),
+        ("adam_mean", mean),
+        ("adam_square", square),
+        ("adam_corrections", corrections),
+    ]
+    .map(|(part, tensor)| (format!("{name}.{part}"), tensor))
+}

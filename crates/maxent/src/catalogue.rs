@@ -1,0 +1,120 @@
+//! Tasks by name, and their tuned settings.
+
+use maxent_core::EnvError;
+use maxent_gym::{GymConfig, GymEnv};
+use maxent_train::{Config, Task};
+
+/// What marks a task's name as a Gymnasium id.
+pub const GYM_PREFIX: &str = "gym:";
+
+/// One to train in and one to evaluate in; starting Python takes a second or more.
+const GYM_WORKERS_AT_ONCE: usize = 2;
+/// Built-in steps cost less than a pass of the policy, which serves this many for little more.
+const BUILT_IN_EVAL_ENVS: usize = 50;
+
+macro_rules! presets {
+    ($($task:literal => $file:literal,)*) => {
+        &[$(($task, include_str!(concat!("../presets/", $file, ".toml")))),*]
+    };
+}
+
+/// Each preset lists only what differs from [`Config::for_spec`].
+const PRESETS: &[(&str, &str)] = presets! {
+    "pendulum" => "pendulum",
+    "cartpole" => "cartpole",
+    "mountain-car" => "mountain-car",
+    "multi-goal" => "multi-goal",
+    "bit-flip" => "bit-flip",
+    "point-maze" => "point-maze",
+    "push" => "push",
+    "slide" => "slide",
+    "gym:Pendulum-v1" => "pendulum",
+    "gym:CartPole-v1" => "cartpole",
+    "gym:MountainCarContinuous-v0" => "mountain-car",
+    "gym:FetchReach-v4" => "fetch-reach",
+    "gym:FetchPush-v4" => "fetch",
+    "gym:FetchPickAndPlace-v4" => "fetch",
+    "gym:FetchSlide-v4" => "fetch",
+    "gym:HandManipulateEggFull-v1" => "hand",
+    "gym:HandManipulateBlockFull-v1" => "hand",
+    "gym:HandManipulatePenRotate-v1" => "hand",
+};
+
+/// The task of this name: a built-in one, `gym:ID` or `gym:module:ID`.
+///
+/// Gymnasium tasks run in the Python that `MAXENT_PYTHON` names, or else `python3`.
+pub fn task(name: &str) -> Result<Task, EnvError> {
+    match name.strip_prefix(GYM_PREFIX).map(String::from) {
+        Some(id) => Task::fallible(name, GYM_WORKERS_AT_ONCE, move || {
+            Ok(Box::new(GymEnv::spawn(&id, &GymConfig::default())?))
+        }),
+        None => {
+            let built_in = name.to_owned();
+            Task::fallible(name, 1, move || maxent_envs::make(&built_in))
+        }
+    }
+}
+
+/// The tuned settings for a known task, and [`Config::for_spec`] for any other.
+pub fn preset(task: &Task) -> Config {
+    let name = task.name();
+    // `gym:module:ID` has the preset of `gym:ID`.
+    let id = |name: &'_ str| name.strip_prefix(GYM_PREFIX)?.rsplit(':').next().map(String::from);
+    let same_task =
+        |known: &str| known == name || id(known).is_some_and(|known| Some(known) == id(name));
+    let mut config = Config::for_spec(task.spec());
+    if maxent_envs::summary(name).is_some() {
+        config.eval.envs = BUILT_IN_EVAL_ENVS;
+    }
+    if let Some((_, changes)) = PRESETS.iter().find(|(known, _)| same_task(known)) {
+        config.apply_toml(changes).expect("tests apply every preset");
+    }
+    config
+}
+
+/// The settings of Zhao, Sun and Tresp (2019) for a goal task: DDPG with the paper's own MEP, on
+/// the schedule of one of its workers. As there, Fetch tasks go without hindsight.
+pub fn paper_preset(task: &Task) -> Config {
+    let mut config = Config::for_spec(task.spec());
+    config.apply_toml(include_str!("../presets/paper.toml")).expect("tests apply every preset");
+    let horizon = task.spec().max_steps.unwrap_or(config.time_limit) as f64;
+    config.gamma = 1.0 - horizon.recip();
+    // A cycle is 2 episodes and 40 updates; an epoch is 50 cycles; there are 200 epochs.
+    config.updates_per_step = 20.0 / horizon;
+    config.eval.every = 100 * horizon as u64;
+    config.steps = 200 * config.eval.every;
+    if task.name().contains(":Fetch") {
+        config.her.strategy = maxent_replay::HerStrategy::None;
+    }
+    config
+}
+
+/// The tasks that have tuned settings.
+pub fn preset_names() -> impl Iterator<Item = &'static str> {
+    PRESETS.iter().map(|(name, _)| *name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_built_in_task_has_a_preset_that_suits_it() {
+        for name in maxent_envs::NAMES {
+            assert!(preset_names().any(|known| known == *name), "{name}");
+            let task = task(name).unwrap();
+            preset(&task).check(task.spec()).unwrap();
+        }
+    }
+
+    #[test]
+    fn every_preset_names_only_real_settings() {
+        let push = task("push").unwrap();
+        for (name, changes) in PRESETS {
+            assert_eq!(Config::for_spec(push.spec()).apply_toml(changes), Ok(()), "{name}");
+        }
+        let paper = paper_preset(&push);
+        paper.check(push.spec()).unwrap();
+        assert_eq!((paper.gamma, paper.updates_per_step, paper.steps), (0.98, 0.4, 1_000_000));
+    }
+}
