@@ -38,10 +38,13 @@ pub enum Error {
         /// The relative error that can be proven.
         reachable: f64,
     },
-    /// The values were still moving at the limit of sweeps.
-    #[error("the values had not settled after {sweeps} sweeps; lower gamma, or give a horizon")]
+    /// The values settle too slowly to finish.
+    #[error(
+        "the values are settling too slowly after {sweeps} sweeps, because episodes are very \
+         long; lower gamma, or give a horizon"
+    )]
     Unsettled {
-        /// The limit.
+        /// How many sweeps were made.
         sweeps: usize,
     },
 }

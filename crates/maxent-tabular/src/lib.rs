@@ -16,6 +16,7 @@
 //! leading time axis under a horizon. Work is spread over rayon's threads, and no result depends on
 //! how many there are.
 
+mod elementary;
 mod env;
 mod error;
 mod model;

@@ -1,6 +1,6 @@
 //! Entropy, the soft maximum and the policy that attains it, for one state's actions.
 
-use std::f64::consts::LOG2_E;
+use crate::elementary::{exp_of_nonpositive, ln_of_at_least_one};
 
 /// The entropy −Σ p ln p in nats, with 0 ln 0 = 0.
 ///
@@ -57,16 +57,30 @@ pub(crate) fn fill_policy(q: &[f64], alpha: f64, tie: f64, policy: &mut [f64]) {
 
 /// The soft maximum of each of the `maxima.len()` rows of `q`, which it uses as scratch space.
 pub(crate) fn soft_maxima(q: &mut [f64], alpha: f64, maxima: &mut [f64]) {
-    pulp::Arch::new().dispatch(
-        #[inline(always)]
-        || match q.len() / maxima.len() {
-            // A constant width lets the compiler unroll the commonest rows.
+    pulp::Arch::new().dispatch(SoftMaxima { q, alpha, maxima });
+}
+
+/// Not a closure, which would stay out of line and so miss the wider instructions.
+struct SoftMaxima<'a> {
+    q: &'a mut [f64],
+    alpha: f64,
+    maxima: &'a mut [f64],
+}
+
+impl pulp::WithSimd for SoftMaxima<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: pulp::Simd>(self, _: S) {
+        let Self { q, alpha, maxima } = self;
+        // A constant width lets the compiler unroll the commonest rows.
+        match q.len() / maxima.len() {
             1 => maxima.copy_from_slice(q),
             2 => soft_maxima_of_width(2, q, alpha, maxima),
             4 => soft_maxima_of_width(4, q, alpha, maxima),
             width => soft_maxima_of_width(width, q, alpha, maxima),
-        },
-    );
+        }
+    }
 }
 
 #[inline(always)]
@@ -81,36 +95,13 @@ fn soft_maxima_of_width(width: usize, q: &mut [f64], alpha: f64, maxima: &mut [f
     for gap in &mut *q {
         *gap = exp_of_nonpositive(*gap / alpha);
     }
-    for (row, best) in q.chunks_exact(width).zip(maxima) {
-        *best += alpha * row.iter().sum::<f64>().ln();
+    // The sums are packed together first, so that their logarithms vectorise too.
+    for row in 0..maxima.len() {
+        q[row] = q[row * width..][..width].iter().sum();
     }
-}
-
-/// eˣ for x ≤ 0, in a form that vectorises, which `f64::exp` does not. It uses no fused
-/// multiply-add, so every instruction set gives the same bits.
-#[inline(always)]
-fn exp_of_nonpositive(x: f64) -> f64 {
-    // Adding this rounds to an integer, and leaves it in the low bits.
-    const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
-    // ln 2 in two parts; the first has few enough bits that its multiples are exact.
-    const LN_2_HEAD: f64 = 0.693_147_180_369_123_8;
-    const LN_2_TAIL: f64 = 1.908_214_929_270_587_7e-10;
-    const TAYLOR: [f64; 14] = {
-        let mut terms = [1.0; 14];
-        let mut power = 1;
-        while power < terms.len() {
-            terms[power] = terms[power - 1] / power as f64;
-            power += 1;
-        }
-        terms
-    };
-
-    let rounded = x * LOG2_E + ROUNDER;
-    let doublings = rounded - ROUNDER;
-    let rest = x - doublings * LN_2_HEAD - doublings * LN_2_TAIL;
-    let series = TAYLOR[..13].iter().rev().fold(TAYLOR[13], |sum, term| sum * rest + term);
-    let power_of_two = f64::from_bits(rounded.to_bits().wrapping_add(1023) << 52);
-    if x < -700.0 { 0.0 } else { series * power_of_two }
+    for (best, sum) in maxima.iter_mut().zip(&*q) {
+        *best += alpha * ln_of_at_least_one(*sum);
+    }
 }
 
 #[inline(always)]
@@ -129,22 +120,7 @@ pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
 
 #[cfg(test)]
 mod tests {
-    use maxent_core::Rng;
-
     use super::*;
-
-    #[test]
-    fn the_vector_exponential_is_as_exact_as_the_standard_one() {
-        let mut rng = Rng::new(0);
-        for _ in 0..100_000 {
-            let x = -700.0 * rng.uniform().powi(4);
-            assert!((exp_of_nonpositive(x) / x.exp() - 1.0).abs() <= 2.0 * f64::EPSILON, "{x}");
-        }
-        assert_eq!(exp_of_nonpositive(0.0), 1.0);
-        assert_eq!(exp_of_nonpositive(-1e300), 0.0);
-        assert_eq!(exp_of_nonpositive(f64::NEG_INFINITY), 0.0);
-        assert!(exp_of_nonpositive(f64::NAN).is_nan());
-    }
 
     #[test]
     fn the_soft_backup_has_its_known_values() {

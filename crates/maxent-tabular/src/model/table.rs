@@ -8,7 +8,7 @@ use rayon::prelude::*;
 const BLOCK_OUTCOMES: usize = 8192;
 
 /// The fewest blocks that are worth waking a thread for.
-const BLOCKS_PER_TASK: usize = 16;
+const BLOCKS_PER_TASK: usize = 4;
 
 /// Where an outcome leads: a state, with the top bit set if the episode ends there.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -128,17 +128,27 @@ impl Table {
     }
 
     /// Fills `q` with r + γ E v(s′) for the pairs of the states from `first_state` on.
-    #[inline]
+    #[inline(never)] // Inlined, it runs out of registers.
     pub fn back_up(&self, first_state: usize, gamma: f64, v: &[f64], q: &mut [f64]) {
         let first = first_state * self.actions;
         let rows = self.row_starts[first..].windows(2).zip(&self.rewards[first..]);
+        let start = self.row_starts[first] as usize;
+        let mut targets = &self.targets[start..];
+        let mut probabilities = &self.probabilities[start..][..targets.len()];
         for (q, (ends, reward)) in q.iter_mut().zip(rows) {
-            let span = ends[0] as usize..ends[1] as usize;
-            let outcomes = self.targets[span.clone()].iter().zip(&self.probabilities[span]);
-            let mut expected = 0.0;
-            for (target, probability) in outcomes {
-                expected += probability * target.value(v);
-            }
+            let mut take = |count: usize| {
+                let outcomes = targets[..count].iter().zip(&probabilities[..count]);
+                (targets, probabilities) = (&targets[count..], &probabilities[count..]);
+                outcomes.map(|(target, probability)| probability * target.value(v)).sum::<f64>()
+            };
+            // On a short row, a loop would cost more than its work.
+            let expected = match ends[1] - ends[0] {
+                1 => take(1),
+                2 => take(2),
+                3 => take(3),
+                4 => take(4),
+                count => take(count as usize),
+            };
             *q = reward + gamma * expected;
         }
     }

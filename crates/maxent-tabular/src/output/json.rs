@@ -8,7 +8,7 @@ impl Solution<'_> {
     /// Streams one JSON object and a newline. It buffers by itself.
     ///
     /// `q` and `policy` are indexed `[state][action]` and `v` is indexed `[state]`, after a leading
-    /// time axis under a horizon. An infinite `entropy` is written as `null`.
+    /// time axis under a horizon. An `entropy` that is infinite or unknown is `null`.
     pub fn write_json(&self, out: impl Write) -> io::Result<()> {
         let (mdp, config, values) = (self.mdp, &self.config, &self.values);
         let shape = [config.steps(), mdp.states(), mdp.actions()];

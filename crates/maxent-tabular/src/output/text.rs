@@ -39,11 +39,15 @@ impl Solution<'_> {
     fn write_summary(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let (mdp, values, objective) = (self.mdp, &self.values, &self.objective);
         let in_rewards = Precision::new(8, norm(&[objective.total, objective.expected_return]));
-        let entropy = Precision::new(8, objective.entropy.max(1.0)).show(objective.entropy);
+        let entropy = match objective.entropy {
+            f64::INFINITY => "infinite".to_owned(),
+            nats if nats.is_nan() => "unknown: the policy wanders too long to sum it".to_owned(),
+            nats => format!("{} nats", Precision::new(8, nats.max(1.0)).show(nats)),
+        };
         writeln!(out, "{} states, {} actions; {}", mdp.states(), mdp.actions(), self.caption())?;
         writeln!(out, "objective    {}", in_rewards.show(objective.total))?;
         writeln!(out, "return       {}", in_rewards.show(objective.expected_return))?;
-        writeln!(out, "entropy      {entropy} nats")?;
+        writeln!(out, "entropy      {entropy}")?;
         writeln!(
             out,
             "error bound  {:.1e} after {} iterations\n",

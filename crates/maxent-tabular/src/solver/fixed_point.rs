@@ -15,6 +15,9 @@ use crate::{
 /// The most sweeps that one solution may take.
 pub(super) const MAX_SWEEPS: usize = 5_000_000;
 
+/// A residual that does not halve in this many sweeps would not be done within [`MAX_SWEEPS`].
+const MAX_SWEEPS_TO_HALVE: usize = 150_000;
+
 /// The most sweeps between the policy steps of [`Method::Mixed`].
 const MAX_INTERVAL: usize = 2000;
 
@@ -30,6 +33,20 @@ pub(super) enum Method {
     Mixed,
 }
 
+/// How to iterate, and when to stop.
+#[derive(Clone, Copy)]
+pub(super) struct Plan {
+    pub method: Method,
+    pub tolerance: f64,
+    pub max_sweeps: usize,
+}
+
+impl Method {
+    pub fn until(self, tolerance: f64) -> Plan {
+        Plan { method: self, tolerance, max_sweeps: MAX_SWEEPS }
+    }
+}
+
 /// State values, and a bound on their error.
 pub(super) struct Estimate {
     pub v: Vec<f64>,
@@ -37,8 +54,8 @@ pub(super) struct Estimate {
     pub sweeps: usize,
 }
 
-/// Iterates until the error is within `tolerance`, or as small as rounding allows.
-pub(super) fn fixed_point(bellman: &Bellman, method: Method, tolerance: f64) -> Result<Estimate> {
+/// Iterates until the error is within the tolerance, or as small as rounding allows.
+pub(super) fn fixed_point(bellman: &Bellman, plan: Plan) -> Result<Estimate> {
     let Bellman { table, alpha, gamma, .. } = *bellman;
     if alpha == 0.0 && table.rewards.chunks(table.actions).all(|rewards| maximum(rewards) == 0.0) {
         // Exactly 0, which no relative bound could prove.
@@ -51,16 +68,17 @@ pub(super) fn fixed_point(bellman: &Bellman, method: Method, tolerance: f64) -> 
         if let Some(merged) = merged {
             let bellman = Bellman::new(&merged.table, alpha, gamma);
             undiscounted::refuse_divergence(&bellman)?;
-            let estimate = Iteration::new(&bellman, method).solve(tolerance)?;
+            let estimate = Iteration::new(&bellman, plan).solve()?;
             return Ok(Estimate { v: merged.expand(&estimate.v), ..estimate });
         }
         undiscounted::refuse_divergence(bellman)?;
     }
-    Iteration::new(bellman, method).solve(tolerance)
+    Iteration::new(bellman, plan).solve()
 }
 
 struct Iteration<'a> {
     bellman: &'a Bellman<'a>,
+    plan: Plan,
     /// The sweeps between policy steps, if there are any.
     interval: Option<usize>,
     /// Whether to go on past the tolerance, because that costs next to nothing.
@@ -91,8 +109,8 @@ impl Contraction {
 }
 
 impl<'a> Iteration<'a> {
-    fn new(bellman: &'a Bellman<'a>, method: Method) -> Self {
-        let table = bellman.table;
+    fn new(bellman: &'a Bellman<'a>, plan: Plan) -> Self {
+        let (table, method) = (bellman.table, plan.method);
         let polish = method == Method::Mixed && table.states() <= MAX_EXACT_STATES;
         let interval = match method {
             _ if bellman.gamma > 1.0 => None,
@@ -104,14 +122,18 @@ impl<'a> Iteration<'a> {
             _ => None,
         };
         let ends = table.targets.iter().any(|target| target.ends());
-        Self { bellman, interval, polish, ends, sweeps: 0 }
+        Self { bellman, plan, interval, polish, ends, sweeps: 0 }
     }
 
-    fn solve(mut self, tolerance: f64) -> Result<Estimate> {
+    fn solve(mut self) -> Result<Estimate> {
+        let tolerance = self.plan.tolerance;
         let target = if self.polish { 0.0 } else { tolerance };
         let mut v = vec![0.0; self.bellman.table.states()];
+        let bellman = self.bellman;
         let found = self.run(&mut v, 0.0, |_, found| {
-            found.proves(target) || found.residual <= found.rounding
+            // After a poor policy, the operands and their rounding can dwarf the result.
+            let least_rounding = found.rounding <= 8.0 * bellman.rounding(found.scale);
+            found.proves(target) || (found.residual <= found.rounding && least_rounding)
         })?;
         v.iter_mut().for_each(|value| *value += found.shift);
         check_finite(&v, 1)?;
@@ -152,10 +174,11 @@ impl<'a> Iteration<'a> {
         done: impl Fn(&Sweep, &Contraction) -> bool,
     ) -> Result<Contraction> {
         let mut next = vec![0.0; v.len()];
-        let mut last_residual = f64::INFINITY;
+        let (mut last_residual, mut may_restart) = (f64::INFINITY, bonus == 0.0);
         let mut wait = self.interval.unwrap_or(MAX_SWEEPS);
         let mut policy_step_due = self.sweeps + wait;
-        while self.sweeps < MAX_SWEEPS {
+        let (mut to_halve, mut give_up_at) = (f64::INFINITY, usize::MAX);
+        while self.sweeps < self.plan.max_sweeps.min(give_up_at) {
             self.sweeps += 1;
             let sweep = self.bellman.sweep(v, bonus, &mut next)?;
             let found = self.contraction(&sweep);
@@ -166,15 +189,24 @@ impl<'a> Iteration<'a> {
             if let Some(interval) = self.interval.filter(|_| self.sweeps >= policy_step_due) {
                 let taken = policy_step::take(self.bellman, v, &mut next);
                 wait = if taken { interval } else { 2 * wait };
+                if wait > MAX_INTERVAL && std::mem::take(&mut may_restart) {
+                    // The greedy policy is stuck in a loop that costs little. From below the fixed
+                    // point, no greedy policy loops.
+                    next = policy_step::uniform_values(self.bellman).unwrap_or(next);
+                    wait = interval;
+                }
                 policy_step_due = self.sweeps + wait;
             } else if (last_residual..MAY_BE_NOISE * found.scale).contains(&found.residual) {
                 // Half a step damps an oscillation that rounding would keep alive.
                 next.iter_mut().zip(&*v).for_each(|(new, old)| *new = 0.5 * *new + 0.5 * old);
             }
             last_residual = found.residual;
+            if found.residual <= 0.5 * to_halve {
+                (to_halve, give_up_at) = (found.residual, self.sweeps + MAX_SWEEPS_TO_HALVE);
+            }
             std::mem::swap(v, &mut next);
         }
-        Err(Error::Unsettled { sweeps: MAX_SWEEPS })
+        Err(Error::Unsettled { sweeps: self.sweeps })
     }
 
     /// If no episode ends, a change that all states share just repeats, discounted, so its whole

@@ -80,7 +80,7 @@ pub fn evaluate(mdp: &Mdp, policy: &[f64], config: &SolveConfig) -> Result<Value
         (!mdp.is_terminal(state)).then(reward)
     });
     let bellman = Bellman::new(&chain, 0.0, config.gamma);
-    let estimate = fixed_point(&bellman, Method::Mixed, config.tolerance)?;
+    let estimate = fixed_point(&bellman, Method::Mixed.until(config.tolerance))?;
     Values::stationary(mdp, config, &estimate, Decision::Given(&policy))
 }
 
@@ -90,6 +90,6 @@ fn optimum(mdp: &Mdp, config: &SolveConfig, method: Method) -> Result<Values> {
         return horizon::induct(mdp, config, Decision::Optimal);
     }
     let bellman = Bellman::new(&mdp.table, config.alpha, config.gamma);
-    let estimate = fixed_point(&bellman, method, config.tolerance)?;
+    let estimate = fixed_point(&bellman, method.until(config.tolerance))?;
     Values::stationary(mdp, config, &estimate, Decision::Optimal)
 }

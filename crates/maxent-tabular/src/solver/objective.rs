@@ -2,11 +2,14 @@
 
 use super::{
     SolveConfig, Values,
-    fixed_point::{Method, fixed_point},
+    fixed_point::{MAX_SWEEPS, Method, Plan, fixed_point},
     horizon,
     sweep::Bellman,
 };
 use crate::{Error, Mdp, Result, entropy, soft::dot};
+
+/// The visits to outcomes that the entropy of a solution may always take.
+const SPARE_WORK: usize = 2_000_000_000;
 
 /// What a policy earns from the initial distribution: `total = expected_return + α entropy`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,6 +20,7 @@ pub struct Objective {
     pub expected_return: f64,
     /// The expected discounted sum of the policy's entropies, in nats. It is infinite if γ = 1 and
     /// the policy goes on choosing at random for ever, which at α = 0 leaves `total` finite.
+    /// [`solve`](crate::solve) gives NaN if finding it would take far longer than the solution did.
     pub entropy: f64,
 }
 
@@ -26,10 +30,10 @@ pub fn objective(mdp: &Mdp, policy: &[f64], config: &SolveConfig) -> Result<Obje
     config.check()?;
     horizon::check_size(mdp, config)?;
     let policy = mdp.checked_policy(policy, config.steps())?;
-    let expected_return = discounted_sum(mdp, &policy, config, |state, policy| {
+    let expected_return = discounted_sum(mdp, &policy, config, MAX_SWEEPS, |state, policy| {
         dot(&mdp.table.rewards[mdp.table.pairs_of(state)], policy)
     })?;
-    let entropy = discounted_entropy(mdp, &policy, config)?;
+    let entropy = discounted_entropy(mdp, &policy, config, MAX_SWEEPS)?;
     Ok(Objective {
         total: expected_return + bonus(config.alpha, entropy),
         expected_return,
@@ -40,7 +44,12 @@ pub fn objective(mdp: &Mdp, policy: &[f64], config: &SolveConfig) -> Result<Obje
 /// The values already give the total, which saves one of the two evaluations.
 pub(super) fn of_optimum(mdp: &Mdp, values: &Values, config: &SolveConfig) -> Result<Objective> {
     let total = dot(mdp.initial(), &values.v);
-    let entropy = discounted_entropy(mdp, &values.policy, config)?;
+    // Many ties make a random walk, whose entropy can take far longer to find than the values.
+    let patience = 10 * values.iterations + SPARE_WORK / mdp.table.targets.len();
+    let entropy = match discounted_entropy(mdp, &values.policy, config, patience.min(MAX_SWEEPS)) {
+        Err(Error::Unsettled { .. }) => f64::NAN,
+        result => result?,
+    };
     Ok(Objective { total, expected_return: total - bonus(config.alpha, entropy), entropy })
 }
 
@@ -49,8 +58,13 @@ fn bonus(alpha: f64, entropy: f64) -> f64 {
     if alpha == 0.0 { 0.0 } else { alpha * entropy }
 }
 
-fn discounted_entropy(mdp: &Mdp, policy: &[f64], config: &SolveConfig) -> Result<f64> {
-    match discounted_sum(mdp, policy, config, |_, policy| entropy(policy)) {
+fn discounted_entropy(
+    mdp: &Mdp,
+    policy: &[f64],
+    config: &SolveConfig,
+    max_sweeps: usize,
+) -> Result<f64> {
+    match discounted_sum(mdp, policy, config, max_sweeps, |_, policy| entropy(policy)) {
         Err(Error::Diverges { .. }) if config.gamma == 1.0 => Ok(f64::INFINITY),
         result => result,
     }
@@ -61,6 +75,7 @@ fn discounted_sum(
     mdp: &Mdp,
     policy: &[f64],
     config: &SolveConfig,
+    max_sweeps: usize,
     term: impl Fn(usize, &[f64]) -> f64,
 ) -> Result<f64> {
     if config.horizon.is_some() {
@@ -72,7 +87,8 @@ fn discounted_sum(
         reached[state].then(|| term(state, &policy[mdp.table.pairs_of(state)]))
     });
     let bellman = Bellman::new(&chain, 0.0, config.gamma);
-    Ok(dot(mdp.initial(), &fixed_point(&bellman, Method::Mixed, config.tolerance)?.v))
+    let plan = Plan { max_sweeps, ..Method::Mixed.until(config.tolerance) };
+    Ok(dot(mdp.initial(), &fixed_point(&bellman, plan)?.v))
 }
 
 /// Carries the discounted distribution of states forwards.

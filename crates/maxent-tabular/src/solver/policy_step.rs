@@ -3,7 +3,7 @@
 use super::sweep::Bellman;
 use crate::{
     model::Table,
-    soft::{dot, fill_policy},
+    soft::{dot, fill_policy, soft_value},
 };
 
 /// The most states whose policy is evaluated by elimination, in a dense matrix.
@@ -43,6 +43,19 @@ pub(super) fn take(bellman: &Bellman, v: &[f64], next: &mut [f64]) -> bool {
         *next = v + x;
     }
     true
+}
+
+/// The values of acting at random, which ends every episode that can be ended.
+pub(super) fn uniform_values(bellman: &Bellman) -> Option<Vec<f64>> {
+    let Bellman { table, alpha, gamma, .. } = *bellman;
+    if table.states() > MAX_EXACT_STATES {
+        return None;
+    }
+    let policy = vec![1.0 / table.actions as f64; table.pairs()];
+    let chain = table.under_policy(&policy, |state| {
+        Some(soft_value(&table.rewards[table.pairs_of(state)], &policy[..table.actions], alpha))
+    });
+    eliminate(&chain, gamma)
 }
 
 /// Solves x = r + γ P x by removing one state after another from the chain.

@@ -14,6 +14,19 @@ pub(super) struct Extent {
 impl Extent {
     pub const EMPTY: Self = Self { low: f64::INFINITY, high: f64::NEG_INFINITY };
 
+    /// Keeps several extents side by side, so that it vectorises.
+    fn of(numbers: &[f64]) -> Self {
+        let (groups, rest) = numbers.as_chunks::<8>();
+        let (mut lows, mut highs) = ([Self::EMPTY.low; 8], [Self::EMPTY.high; 8]);
+        for group in groups {
+            for ((low, high), &number) in lows.iter_mut().zip(&mut highs).zip(group) {
+                Self { low: *low, high: *high } = Self { low: *low, high: *high }.with(number);
+            }
+        }
+        let lanes = lows.into_iter().zip(highs).map(|(low, high)| Self { low, high });
+        rest.iter().copied().fold(lanes.fold(Self::EMPTY, Self::join), Self::with)
+    }
+
     #[inline(always)]
     pub fn with(self, number: f64) -> Self {
         self.join(Self { low: number, high: number })
@@ -88,13 +101,13 @@ impl<'a> Bellman<'a> {
                 q.resize(next.len() * table.actions, 0.0);
                 table.back_up(first, self.gamma, v, q);
                 soft_maxima(q, self.alpha, next);
-                next.iter_mut().zip(&v[first..]).fold(
-                    empty,
-                    |(values, changes, finite), (new, old)| {
-                        *new += bonus;
-                        (values.with(*new), changes.with(*new - old), finite & new.is_finite())
-                    },
-                )
+                let (changes, mut finite) = (&mut q[..next.len()], true);
+                for ((new, old), change) in next.iter_mut().zip(&v[first..]).zip(&mut *changes) {
+                    *new += bonus;
+                    *change = *new - old;
+                    finite &= new.is_finite();
+                }
+                (Extent::of(next), Extent::of(changes), finite)
             })
             .reduce(|| empty, |a, b| (a.0.join(b.0), a.1.join(b.1), a.2 && b.2));
         if !finite {

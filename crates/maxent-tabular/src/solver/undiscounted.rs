@@ -1,5 +1,7 @@
 //! What must be settled before iterating when γ ≥ 1, where the operator does not contract.
 
+use std::collections::BTreeMap;
+
 use super::{
     components::{EndComponents, strong_components},
     fixed_point::MAX_SWEEPS,
@@ -35,7 +37,8 @@ pub(super) fn refuse_divergence(bellman: &Bellman) -> Result<()> {
         states.iter().flat_map(|&state| table.pairs_of(state)).collect()
     };
     let closed = |states: &[usize]| pairs(states).iter().all(|&pair| stays[pair]);
-    let trap = undecided.iter().find(|states| closed(states)).map(|states| states[0]);
+    let mut traps: Vec<usize> =
+        undecided.iter().filter(|states| closed(states)).map(|states| states[0]).collect();
     if alpha == 0.0 {
         // Free loops have been merged away, so a component that never pays must lose.
         let pays = |&pair: &usize| stays[pair] && table.rewards[pair] > 0.0;
@@ -45,29 +48,33 @@ pub(super) fn refuse_divergence(bellman: &Bellman) -> Result<()> {
     let confined = confine(table, &stays);
     let confined = Bellman { table: &confined, ..*bellman };
     let (mut v, mut next) = (vec![0.0; table.states()], vec![0.0; table.states()]);
+    let mut breaking_even = BTreeMap::new();
     for _ in 0..MAX_SWEEPS {
         if undecided.is_empty() {
-            return trap
-                .map_or(Ok(()), |state| Err(Error::Diverges { state, cause: Divergence::Loses }));
+            // A losing trap comes first, since leaving for it makes lingering worth nothing.
+            traps.retain(|state| !breaking_even.contains_key(state));
+            let losing = traps.first().map(|&state| (state, Divergence::Loses));
+            return match losing.or(breaking_even.pop_first()) {
+                Some((state, cause)) => Err(Error::Diverges { state, cause }),
+                None => Ok(()),
+            };
         }
         confined.sweep(&v, 0.0, &mut next)?;
         for states in std::mem::take(&mut undecided) {
             let gain = states.iter().fold(Extent::EMPTY, |gain, &s| gain.with(next[s] - v[s]));
             let norm = states.iter().map(|&s| v[s].abs().max(next[s].abs())).fold(0.0, f64::max);
             let rounding = bellman.rounding(norm);
-            let cause = if gain.high < -rounding {
+            if gain.low > rounding {
+                return Err(Error::Diverges { state: states[0], cause: Divergence::Gains });
+            } else if gain.high < -rounding {
                 continue;
-            } else if gain.low > rounding {
-                Divergence::Gains
             } else if gain.reach(0.0) > 3.0 * rounding {
                 undecided.push(states);
-                continue;
             } else if alpha > 0.0 && !closed(&states) {
-                Divergence::Lingers
+                breaking_even.insert(states[0], Divergence::Lingers);
             } else {
-                Divergence::Oscillates
-            };
-            return Err(Error::Diverges { state: states[0], cause });
+                breaking_even.insert(states[0], Divergence::Oscillates);
+            }
         }
         // Whole steps would circle a periodic component for ever.
         v.iter_mut().zip(&next).for_each(|(old, new)| *old = 0.5 * *old + 0.5 * new);

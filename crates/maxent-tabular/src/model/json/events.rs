@@ -67,19 +67,17 @@ impl<S: Sink> Cursor<'_, S> {
 
     fn explain(&self, error: &serde_json::Error) -> String {
         let cause = error.to_string();
+        // This is how serde_json reports a comment, and the NaN and Infinity that Python writes.
+        let foreign = ["expected value", "invalid number", "expected `,`", "key must be a string"];
+        let foreign = foreign.iter().any(|start| cause.starts_with(start));
+        let hint = if foreign { " (JSON allows no NaN, Infinity or comments)" } else { "" };
         let Some((name, key)) = self.key else {
-            return if error.is_syntax() || error.is_eof() {
-                format!("not valid JSON text: {cause}")
-            } else {
-                cause
-            };
+            let malformed = error.is_syntax() || error.is_eof();
+            return if malformed { format!("not valid JSON text: {cause}{hint}") } else { cause };
         };
         let indices: String = self.path.iter().take(4).map(|index| format!("[{index}]")).collect();
         let meaning = S::describe(key, &self.path).filter(|meaning| !cause.contains(meaning));
         let meaning = meaning.map(|meaning| format!(" ({meaning})")).unwrap_or_default();
-        // This is how serde_json reports the NaN, Infinity and -Infinity that Python writes.
-        let no_number = cause.starts_with("expected value") || cause.starts_with("invalid number");
-        let hint = if no_number { "; a number must be finite, not NaN or Infinity" } else { "" };
         format!("`{name}{indices}`{meaning}: {cause}{hint}")
     }
 }
