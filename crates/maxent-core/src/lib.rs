@@ -2,6 +2,7 @@
 //! seeded random streams. It does not depend on Burn.
 
 mod atomic;
+mod check;
 mod density;
 mod env;
 mod episode;
@@ -14,6 +15,7 @@ mod setting;
 mod space;
 
 pub use atomic::write_atomically;
+pub use check::{CheckError, check_env};
 pub use density::Density;
 pub use env::{Env, EnvError, EnvSpec, Observation, Step};
 pub use episode::{Ending, Episode};

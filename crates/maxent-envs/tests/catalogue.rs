@@ -1,6 +1,6 @@
 //! What holds for every built-in task.
 
-use maxent_core::{Action, ActionSpace, Rng, Shape};
+use maxent_core::{Action, ActionSpace, Rng, Shape, check_env};
 use maxent_envs::{NAMES, make, summary};
 
 fn refusal(name: &str) -> String {
@@ -74,5 +74,13 @@ fn bit_flip_starts_unsolved_and_ends_with_the_last_wrong_bit() {
             let expected = if bit == last { (0.0, true) } else { (-1.0, false) };
             assert_eq!((step.reward, step.terminated), expected);
         }
+    }
+}
+
+#[test]
+fn every_task_has_a_summary_and_passes_the_checker() {
+    for name in NAMES.iter().chain(&["bit-flip-1", "bit-flip-4"]) {
+        assert!(summary(name).is_some(), "{name}");
+        assert_eq!(check_env(make(name).unwrap().as_mut()), Ok(()), "{name}");
     }
 }
