@@ -18,6 +18,8 @@ SMALLEST_BATCH = 8
 # The batches of each size class that must match, and how many may be tried to find them.
 PROOFS = 3
 TRIALS = 30
+# How many of a goal's numbers a trial moves one at a time.
+MOST_PLACES = 8
 
 Infos = list[dict[str, Any]]
 
@@ -159,6 +161,11 @@ class GoalFunction:
             for places in (few, True):
                 noise = spread * 10 ** rng.uniform(-3, 0.5, column) * rng.normal(size=few.shape)
                 yield Steps(achieved, achieved + noise * places, infos)
+            # Every row misses in one and the same place, which shows a row that ignores it.
+            for place in rng.permutation(achieved.shape[1])[:MOST_PLACES]:
+                moved = achieved.copy()
+                moved[:, place] += spread * rng.normal(size=len(infos))
+                yield Steps(achieved, moved, infos)
         if self.reads_info:
             yield Steps(achieved, mixed, [self.disturbed(info) for info in infos])
 

@@ -11,6 +11,7 @@ from maxent_spaces import Refusal
 
 MOST_ITEMS = 4096
 MOST_DEPTH = 8
+CONTAINERS = (dict, list, tuple, set, frozenset)
 COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
 
@@ -45,9 +46,8 @@ def tagged(value: Any, depth: int) -> Any:
             return {"$numpy": [value.dtype.str, value.tolist(), *shape]}
     elif value is None or isinstance(value, (bool, int, float, str)):
         return value
-    elif isinstance(value, (dict, list, *COLLECTIONS.values())):
-        if depth < MOST_DEPTH and len(value) <= MOST_ITEMS:
-            return tagged_container(value, depth + 1)
+    elif isinstance(value, CONTAINERS) and depth < MOST_DEPTH and len(value) <= MOST_ITEMS:
+        return tagged_container(value, depth + 1)
     return {"$lost": kind}
 
 
