@@ -1,6 +1,8 @@
 use burn::tensor::Tensor;
+use pulp::{Arch, Simd};
+use pulp_macro::with_simd;
 
-use super::{bridge::Values, pool, vectorised};
+use super::{bridge::Values, pool, vector::{Vector, each}};
 use crate::{Adam, Polyak};
 
 /// Fewer weights than this are not worth handing to another thread.
@@ -39,21 +41,10 @@ pub fn adam_step(
         .map(|piece| (piece, targets.as_mut().and_then(Iterator::next)))
         .collect();
     pool::for_each(&mut pieces, |(((weights, gradient), (mean, square)), target)| {
-        vectorised!({
-            let moments = mean.iter_mut().zip(square.iter_mut());
-            for ((weight, gradient), (mean, square)) in
-                weights.iter_mut().zip(*gradient).zip(moments)
-            {
-                *mean = flushed(*mean + (gradient - *mean) * Adam::RATES[0]);
-                *square = flushed(*square + (gradient * gradient - *square) * Adam::RATES[1]);
-                *weight -= step_size * *mean / ((*square * square_scale).sqrt() + Adam::EPSILON);
-            }
-            if let Some(target) = target {
-                for (target, weight) in target.iter_mut().zip(weights.iter()) {
-                    *target += (weight - *target) * tau;
-                }
-            }
-        });
+        step([weights, mean, square], gradient, [step_size, square_scale]);
+        if let Some(target) = target {
+            follow(target, weights, tau);
+        }
     });
 
     *weights = new_weights.into_tensor();
@@ -65,7 +56,24 @@ pub fn adam_step(
     }
 }
 
+#[with_simd(step = Arch::new())]
 #[inline(always)]
-fn flushed(moment: f32) -> f32 {
-    if moment.abs() < NEGLIGIBLE { 0.0 } else { moment }
+fn step_on<'a, S: Simd>(simd: S, state: [&'a mut [f32]; 3], gradient: &'a [f32], factors: [f32; 2]) {
+    let [step_size, square_scale] = factors;
+    each!(simd, gradient.len(), state, [gradient], |[weight, mean, square], [gradient]| {
+        let mean = flushed(mean + (gradient - mean) * Adam::RATES[0]);
+        let square = flushed(square + (gradient * gradient - square) * Adam::RATES[1]);
+        [weight - mean * step_size / ((square * square_scale).sqrt() + Adam::EPSILON), mean, square]
+    });
+}
+
+#[with_simd(follow = Arch::new())]
+#[inline(always)]
+fn follow_on<'a, S: Simd>(simd: S, target: &'a mut [f32], weights: &'a [f32], tau: f32) {
+    each!(simd, weights.len(), [target], [weights], |[target], [weight]| [target + (weight - target) * tau]);
+}
+
+#[inline(always)]
+fn flushed<S: Simd>(moment: Vector<S>) -> Vector<S> {
+    moment.zero_unless_above(moment.abs(), NEGLIGIBLE)
 }

@@ -247,7 +247,7 @@ fn backward_block(
             _ => {
                 let rectified = kept.as_ref().map(|kept| &*kept.output);
                 let bias = sums.map(|sums| sums.bias);
-                rows::add_bias_backward(&mut gradient, layer.outputs, rectified, bias);
+                rows::add_bias_backward(&mut gradient, rectified, bias);
             }
         }
         drop(kept);
