@@ -13,8 +13,6 @@ const OBJECT_RADIUS: f64 = 0.12;
 const CONTACT: f64 = PUSHER_RADIUS + OBJECT_RADIUS;
 /// How far the pusher moves along an axis in a step, at most.
 const MAX_SPEED: f64 = 0.065;
-/// The friction between the two. At 1, a push within 45° of head-on does not slip.
-const GRIP: f64 = 1.0;
 const SUBSTEPS: u8 = 8;
 const SUBSTEP: f64 = 1.0 / SUBSTEPS as f64;
 
@@ -25,6 +23,8 @@ pub struct Layout {
     pub reach: Area,
     /// The speed that the object loses to the table in a step.
     pub friction: f64,
+    /// The friction between the two. At 1, a push within 45° of head-on does not slip.
+    pub grip: f64,
     /// How near the object's centre must come to the goal.
     pub tolerance: f64,
     pub place: fn(&mut Rng) -> Placement,
@@ -125,7 +125,8 @@ impl Table {
         let shove = relative.dot(normal) - (distance - CONTACT) / SUBSTEP;
         if shove > 0.0 {
             let tangent = point(-normal.y, normal.x);
-            let drag = relative.dot(tangent).clamp(-GRIP * shove, GRIP * shove);
+            let most = self.layout.grip * shove;
+            let drag = relative.dot(tangent).clamp(-most, most);
             self.object.velocity = self.object.velocity + normal * shove + tangent * drag;
         }
     }

@@ -9,12 +9,14 @@ const WHOLE_TABLE: Area = Area::square(1.0 - PUSHER_RADIUS);
 
 const PUSH: Layout = Layout {
     reach: WHOLE_TABLE,
-    friction: 0.05,
-    tolerance: 0.1,
+    friction: 0.2,
+    grip: 0.3,
+    tolerance: 0.12,
     place: |rng| {
-        let middle = Area::square(0.5);
-        let object = middle.sample(rng, |object| (0.47..0.53).contains(&object.length()));
-        let goal = middle.sample(rng, |goal| (0.2..0.5).contains(&(goal - object).length()));
+        let middle = Area::square(0.56);
+        // Objects both near and far: the near ones teach the first pushes.
+        let object = middle.sample(rng, |object| object.length() > 0.35);
+        let goal = middle.sample(rng, |goal| (0.2..0.45).contains(&(goal - object).length()));
         Placement { pusher: Point::default(), object, goal }
     },
 };
@@ -22,6 +24,7 @@ const PUSH: Layout = Layout {
 const SLIDE: Layout = Layout {
     reach: Area { high: point(-0.45, WHOLE_TABLE.high.y), ..WHOLE_TABLE },
     friction: 0.002,
+    grip: 1.0,
     tolerance: 0.15,
     place: |rng| {
         let objects = Area { low: point(-0.5, -0.2), high: point(-0.4, 0.2) };
@@ -35,7 +38,7 @@ const SLIDE: Layout = Layout {
 ///
 /// The state holds five pairs: the pusher's position, the object's, the second minus the first, and
 /// the two velocities. The action is the pusher's velocity, and the goal is the object's position.
-/// Each of the 50 steps pays 0 within 0.1 of the goal, and −1 elsewhere.
+/// Each of the 50 steps pays 0 within 0.12 of the goal, and −1 elsewhere.
 #[derive(Clone, Debug)]
 pub struct Push(Table);
 

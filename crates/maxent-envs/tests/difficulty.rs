@@ -41,9 +41,7 @@ fn random() -> impl FnMut(&Observation) -> Pair {
 }
 
 fn share(rollouts: &[Rollout], holds: impl Fn(&Rollout) -> bool) -> f64 {
-    let share = rollouts.iter().filter(|one| holds(one)).count() as f64 / rollouts.len() as f64;
-    println!("share: {share}");
-    share
+    rollouts.iter().filter(|one| holds(one)).count() as f64 / rollouts.len() as f64
 }
 
 fn minus(to: &[f32], from: &[f32]) -> Pair {
