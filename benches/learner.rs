@@ -87,9 +87,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 /// A trainer whose next step takes `burst` updates.
-fn warmed_up(shape: &Shape, burst: f64, backend: Backend) -> Result<Trainer, Box<dyn std::error::Error>> {
+fn warmed_up(
+    shape: &Shape,
+    burst: f64,
+    backend: Backend,
+) -> Result<Trainer, Box<dyn std::error::Error>> {
     let actions = ActionSpace::unit_box(shape.actions);
-    let spec = EnvSpec { state_dim: shape.observations, goal_dim: 0, actions, max_steps: Some(100) };
+    let spec =
+        EnvSpec { state_dim: shape.observations, goal_dim: 0, actions, max_steps: Some(100) };
     let mut config = Config::for_spec(&spec);
     (config.hidden, config.batch, config.layer_norm) = (shape.hidden.into(), shape.batch, false);
     (config.warmup_steps, config.updates_per_step, config.eval.every) = (WARMUP_STEPS, burst, 0);
@@ -118,7 +123,9 @@ fn bare_products(trainer: &Trainer, batch: usize) -> f64 {
     let mut products = Vec::new();
     // The actor runs forwards twice and backwards once. The critics run forwards three times, and
     // backwards once for their weights and once for their input.
-    for (network, forwards, input_passes) in [(learner.policy_network(), 2, 0), (learner.critics(), 3, 1)] {
+    for (network, forwards, input_passes) in
+        [(learner.policy_network(), 2, 0), (learner.critics(), 3, 1)]
+    {
         let layout = network.downcast::<DenseStack>().expect("the built-in network").layout();
         for (index, layer) in (0..layout.members).flat_map(|_| layout.layers().enumerate()) {
             let (inputs, outputs) = (layer.inputs, layer.outputs);

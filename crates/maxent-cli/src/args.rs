@@ -3,7 +3,7 @@
 use std::{num::NonZero, path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand};
-use maxent::Backend;
+use maxent::{Backend, tabular::SolveConfig};
 
 use crate::study::Shard;
 
@@ -28,6 +28,13 @@ pub enum Command {
     Eval(EvalArgs),
     /// Write a run's policy as an ONNX model
     Export(ExportArgs),
+    /// Find the exact soft values and policy of a finite MDP
+    Solve(SolveArgs),
+    /// Look for mistakes in a task
+    Check {
+        /// A built-in name, gym:ID or gym:module:ID
+        task: String,
+    },
     /// Run every combination of the tasks, variants and seeds in a file, and compare them
     Study(StudyArgs),
     /// Write the HTML report of one run, or a comparison of several
@@ -148,6 +155,31 @@ pub struct ExportArgs {
     /// The file to write
     #[arg(long, value_name = "FILE")]
     pub onnx: PathBuf,
+}
+
+#[derive(Args)]
+#[command(allow_negative_numbers = true)]
+pub struct SolveArgs {
+    /// frozen-lake, cliff-walk, gym:ID or a JSON file
+    pub mdp: String,
+    /// The temperature; 0 gives ordinary value iteration
+    #[arg(long, value_name = "X")]
+    pub alpha: f64,
+    /// The discount
+    #[arg(long, value_name = "X")]
+    pub gamma: f64,
+    /// Decide at t = 0 to T only, with a policy for each step
+    #[arg(long, value_name = "T")]
+    pub horizon: Option<usize>,
+    /// The relative error to prove
+    #[arg(long, value_name = "X", default_value_t = SolveConfig::DEFAULT_TOLERANCE)]
+    pub tolerance: f64,
+    /// Draw a grid's values and policy
+    #[arg(long, value_name = "FILE")]
+    pub svg: Option<PathBuf>,
+    /// Print the solution as one JSON object
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Args)]

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
-use maxent::{Backend, GYM_PREFIX, Policy, envs, train::Evaluator};
+use anyhow::Result;
+use maxent::{Backend, GYM_PREFIX, Policy, check_env, envs, train::Evaluator};
 
 use crate::{
     args::{EvalArgs, ExportArgs, SettingsArgs},
-    output::{note, print, score},
+    output::{check_kind, note, print, score},
     run::{CONFIG_FILE, POLICY_FILE},
     settings::Settings,
 };
@@ -27,13 +27,7 @@ pub fn eval(args: EvalArgs) -> Result<()> {
 }
 
 pub fn export(args: ExportArgs) -> Result<()> {
-    let is_onnx =
-        args.onnx.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("onnx"));
-    ensure!(
-        is_onnx || !args.onnx.exists(),
-        "{} exists and is not an .onnx file",
-        args.onnx.display()
-    );
+    check_kind(&args.onnx, "onnx")?;
     let policy = load_policy(&args.dir)?;
     policy.export_onnx(&args.onnx)?;
     let (path, inputs) = (args.onnx.display(), policy.spec().input_dim());
@@ -43,6 +37,11 @@ pub fn export(args: ExportArgs) -> Result<()> {
 
 fn load_policy(dir: &Path) -> Result<Policy> {
     Ok(Policy::load(dir.join(POLICY_FILE), &Backend::Cpu.device()?)?)
+}
+
+pub fn check(name: &str) -> Result<()> {
+    check_env(&mut *maxent::task(name)?.envs(1)?[0])?;
+    print(format_args!("{name}: no mistakes found"))
 }
 
 pub fn tasks() -> Result<()> {

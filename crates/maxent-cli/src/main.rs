@@ -6,6 +6,7 @@ mod output;
 mod report;
 mod run;
 mod settings;
+mod solve;
 mod study;
 mod train;
 
@@ -25,6 +26,8 @@ fn main() -> ExitCode {
         Command::Resume(args) => train::resume(args),
         Command::Eval(args) => inspect::eval(args).map(done),
         Command::Export(args) => inspect::export(args).map(done),
+        Command::Solve(args) => solve::solve(args).map(done),
+        Command::Check { task } => inspect::check(&task).map(done),
         Command::Study(args) => study::study(args, threads),
         Command::Report(args) => report::report(args).map(done),
         Command::Tasks => inspect::tasks().map(done),

@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use maxent::{Evaluation, core::write_atomically};
 
 pub fn print(text: impl Display) -> Result<()> {
@@ -21,6 +21,17 @@ pub fn note(text: impl Display) {
 pub fn write_file(path: &Path, text: &str) -> Result<()> {
     write_atomically(path, |file| file.write_all(text.as_bytes()))
         .with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Refuses to overwrite a file of another kind, so that a slip cannot cost a policy or a config.
+pub fn check_kind(path: &Path, extension: &str) -> Result<()> {
+    let same_kind = path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension));
+    ensure!(
+        same_kind || !path.exists(),
+        "{} exists and is not an .{extension} file",
+        path.display()
+    );
+    Ok(())
 }
 
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {

@@ -14,7 +14,7 @@ use maxent_report::{
 
 use crate::{
     args::ReportArgs,
-    output::{note, print, write_file},
+    output::{check_kind, note, print, write_file},
 };
 
 pub const REPORT_FILE: &str = "report.html";
@@ -22,11 +22,7 @@ pub const DEFAULT_SUCCESS_RATE: f64 = 0.9;
 
 pub fn report(args: ReportArgs) -> Result<()> {
     require_within("--success-rate", args.success_rate, 0.0..=1.0)?;
-    if let Some(out) = &args.out {
-        let is_page =
-            out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("html"));
-        ensure!(is_page, "--out must name an .html file, not {}", out.display());
-    }
+    args.out.iter().try_for_each(|out| check_kind(out, "html"))?;
     let mut dirs = Vec::new();
     for dir in &args.dirs {
         let before = dirs.len();

@@ -31,7 +31,7 @@ pub use burn::{self, tensor::Device};
 pub use catalogue::{GYM_PREFIX, paper_preset, preset, preset_names, task};
 pub use maxent_core::{
     self as core, Action, ActionSpace, Env, EnvError, EnvSpec, GoalOutcome, GoalQuery, GoalRule,
-    Observation, Rng, Step,
+    Observation, Rng, Step, check_env,
 };
 pub use maxent_density as density;
 pub use maxent_envs as envs;

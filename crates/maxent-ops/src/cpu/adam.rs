@@ -2,7 +2,11 @@ use burn::tensor::Tensor;
 use pulp::{Arch, Simd};
 use pulp_macro::with_simd;
 
-use super::{bridge::Values, pool, vector::{Vector, each}};
+use super::{
+    bridge::Values,
+    pool,
+    vector::{Vector, each},
+};
 use crate::{Adam, Polyak};
 
 /// Fewer weights than this are not worth handing to another thread.
@@ -58,7 +62,12 @@ pub fn adam_step(
 
 #[with_simd(step = Arch::new())]
 #[inline(always)]
-fn step_on<'a, S: Simd>(simd: S, state: [&'a mut [f32]; 3], gradient: &'a [f32], factors: [f32; 2]) {
+fn step_on<'a, S: Simd>(
+    simd: S,
+    state: [&'a mut [f32]; 3],
+    gradient: &'a [f32],
+    factors: [f32; 2],
+) {
     let [step_size, square_scale] = factors;
     each!(simd, gradient.len(), state, [gradient], |[weight, mean, square], [gradient]| {
         let mean = flushed(mean + (gradient - mean) * Adam::RATES[0]);
@@ -70,7 +79,9 @@ fn step_on<'a, S: Simd>(simd: S, state: [&'a mut [f32]; 3], gradient: &'a [f32],
 #[with_simd(follow = Arch::new())]
 #[inline(always)]
 fn follow_on<'a, S: Simd>(simd: S, target: &'a mut [f32], weights: &'a [f32], tau: f32) {
-    each!(simd, weights.len(), [target], [weights], |[target], [weight]| [target + (weight - target) * tau]);
+    each!(simd, weights.len(), [target], [weights], |[target], [weight]| [
+        target + (weight - target) * tau
+    ]);
 }
 
 #[inline(always)]

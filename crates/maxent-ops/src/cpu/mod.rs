@@ -14,4 +14,3 @@ pub use adam::adam_step;
 pub use bridge::accepts;
 pub use dense::dense_stack;
 pub use gaussian::squashed_gaussian;
-

@@ -95,9 +95,15 @@ pub fn normalise_on<'a, S: Simd>(
     });
     let rows = values.chunks_exact_mut(width).zip(output.chunks_exact_mut(width));
     for ((row, output), &scale) in rows.zip(&*scales) {
-        each!(simd, width, [row, output], [norm.gain, norm.shift], |[centred, _], [gain, shift]| {
-            [centred * scale, relu(centred * scale * gain + shift)]
-        });
+        each!(
+            simd,
+            width,
+            [row, output],
+            [norm.gain, norm.shift],
+            |[centred, _], [gain, shift]| {
+                [centred * scale, relu(centred * scale * gain + shift)]
+            }
+        );
     }
 }
 

@@ -113,7 +113,14 @@ pub fn sweep<S: Simd, const M: usize, const N: usize>(
 /// [`sweep`], with its rule forced inline.
 macro_rules! each {
     ($simd:expr, $len:expr, $targets:expr, $sources:expr, $rule:expr) => {
-        $crate::cpu::vector::sweep($simd, $len, $targets, $sources, #[inline(always)] $rule)
+        $crate::cpu::vector::sweep(
+            $simd,
+            $len,
+            $targets,
+            $sources,
+            #[inline(always)]
+            $rule,
+        )
     };
 }
 pub(crate) use each;

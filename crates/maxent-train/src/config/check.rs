@@ -1,7 +1,7 @@
 use maxent_core::{ActionSpace, EnvSpec, SettingError, require, require_within};
 use maxent_replay::HerStrategy;
 
-use super::{Algorithm, Config, ReplayKind};
+use super::{Algorithm, Config, LONGEST_TIME_LIMIT, ReplayKind};
 
 /// TOML's integers are signed.
 const LARGEST_INTEGER: u64 = i64::MAX as u64;
@@ -22,7 +22,7 @@ impl Config {
         require_within("steps", self.steps, 1..=LARGEST_INTEGER)?;
         require_within("until_success", self.until_success.unwrap_or(1.0), 0.0..=1.0)?;
         require_within("envs", self.envs, 1..=4096)?;
-        require_within("time_limit", self.time_limit, 1..=1_000_000_000)?;
+        require_within("time_limit", self.time_limit, 1..=LONGEST_TIME_LIMIT)?;
         require_within("warmup_steps", self.warmup_steps, 0..=LARGEST_INTEGER)?;
         require_within("updates_per_step", self.updates_per_step, 0.000_001..=1000.0)?;
         let widths_fit = self.hidden.iter().all(|width| (1..=65_536).contains(width));

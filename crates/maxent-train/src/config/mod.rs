@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 /// Where episodes are cut in a task that states no limit of its own.
 const FALLBACK_TIME_LIMIT: usize = 10_000;
+const LONGEST_TIME_LIMIT: usize = 1_000_000_000;
 
 /// Every setting of a run. Start from [`Config::for_spec`] or a preset, and change what you need.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -149,7 +150,7 @@ pub struct EvalConfig {
 impl Config {
     /// Sound settings for any task, from its spaces alone.
     pub fn for_spec(spec: &EnvSpec) -> Self {
-        let time_limit = spec.max_steps.unwrap_or(FALLBACK_TIME_LIMIT);
+        let time_limit = spec.max_steps.unwrap_or(FALLBACK_TIME_LIMIT).min(LONGEST_TIME_LIMIT);
         let width = if spec.input_dim() <= 48 && spec.actions.dim() <= 4 { 128 } else { 256 };
         let (initial, target_entropy) = match spec.actions {
             ActionSpace::Continuous(_) => (0.1, -(spec.actions.dim() as f64)),

@@ -1,0 +1,102 @@
+//! Learners reach known answers.
+
+#[path = "../../examples/exact_to_learned/compare.rs"]
+mod compare;
+
+use std::sync::Arc;
+
+use maxent::{
+    Action, Decision, Observation, Rng, Step, Trainer, envs::MultiGoal, nets::download,
+    tabular::Mdp,
+};
+
+use crate::support::*;
+
+#[test]
+fn discrete_learners_reach_the_exact_soft_solution() {
+    let mdp = Arc::new(Mdp::random(6, 3, 2, &mut Rng::new(1)).unwrap());
+    for algo in ["soft-q", "sac"] {
+        let quick = "steps = 200_000\nupdates_per_step = 0.02\nbatch = 512\nlr = 5e-4\ngamma = 0.7";
+        let gap =
+            compare::compare(&mdp, &format!("algo = '{algo}'\ntemperature.initial = 0.5\n{quick}"))
+                .unwrap();
+        assert!(gap.q < 0.02 && gap.policy < 0.05, "{algo}: {gap:?}");
+    }
+}
+
+/// One step that pays −8 (a − 0.2)². The soft optimum is ∝ exp(reward / α): a Gaussian around 0.2
+/// with variance α / 16, of which the bounds cut off next to nothing.
+fn one_step_task() -> maxent::Task {
+    let rule = |_, action: Action<'_>, step: &mut Step| {
+        step.reward = -8.0 * (action.continuous(1).unwrap()[0] - 0.2).powi(2);
+        step.terminated = true;
+    };
+    Counter { rule, ..Counter::new(1) }.task()
+}
+
+fn mean_and_deviation(trainer: &Trainer) -> [f32; 2] {
+    let (policy, mut rng) = (trainer.policy().unwrap(), Rng::new(0));
+    let mut draw = |_| match policy.sample(&Observation::plain([0.0]), &mut rng).unwrap() {
+        Decision::Continuous(action) => action[0],
+        Decision::Discrete(_) => unreachable!(),
+    };
+    let actions: Vec<f32> = (0..10_000).map(&mut draw).collect();
+    let mean = actions.iter().sum::<f32>() / 1e4;
+    [mean, (actions.iter().map(|action| (action - mean).powi(2)).sum::<f32>() / 1e4).sqrt()]
+}
+
+#[test]
+fn continuous_sac_finds_the_soft_optimum_with_its_spread() {
+    for alpha in [0.1_f32, 0.4] {
+        let changes = format!(
+            "steps = 4000\nhidden = [32, 32]\nbatch = 256\ntemperature = {{ initial = {alpha}, tuned = false }}"
+        );
+        let mut trainer = start(one_step_task(), &changes);
+        trainer.train().unwrap();
+        let [mean, deviation] = mean_and_deviation(&trainer);
+        assert!((mean - 0.2).abs() < 0.02, "α = {alpha}: mean {mean}");
+        assert!(
+            (deviation / (alpha / 16.0).sqrt() - 1.0).abs() < 0.1,
+            "α = {alpha}: deviation {deviation}"
+        );
+    }
+}
+
+#[test]
+fn ddpg_finds_the_best_action() {
+    let mut trainer =
+        start(one_step_task(), "algo = 'ddpg'\nsteps = 3000\nhidden = [32, 32]\nbatch = 128");
+    trainer.train().unwrap();
+    let output = download(trainer.policy().unwrap().outputs(&[0.0]).unwrap().tanh());
+    assert_close(&output, &[0.2], 0.06, "action");
+}
+
+#[test]
+fn hindsight_solves_bit_flipping_where_plain_replay_fails() {
+    let success = |strategy: &str| {
+        let changes = format!(
+            "steps = 10_000\nhidden = [128]\nbatch = 64\nalgo = 'soft-q'\nreplay = 'uniform'\neval.episodes = 100\nher.strategy = '{strategy}'"
+        );
+        start(built_in("bit-flip-12"), &changes).train().unwrap().success_rate.unwrap()
+    };
+    let (with, without) = (success("future"), success("none"));
+    assert!(with > 0.9 && without < 0.1, "{with} with hindsight, {without} without");
+}
+
+#[test]
+fn one_soft_policy_visits_all_four_goals() {
+    let mut task = built_in("multi-goal");
+    let (mut env, config) = (task.envs(1).unwrap().remove(0), maxent::preset(&task));
+    let mut trainer = Trainer::new(task, config, &cpu()).unwrap();
+    trainer.train().unwrap();
+
+    let (policy, mut rng, mut visits) = (trainer.policy().unwrap(), Rng::new(0), [0; 4]);
+    for seed in 0..200 {
+        let mut step = Step { observation: env.reset(seed).unwrap(), ..Step::default() };
+        while !step.ends_episode() {
+            step = env.step(policy.sample(&step.observation, &mut rng).unwrap().action()).unwrap();
+        }
+        MultiGoal::goal_at(&step.observation.state).into_iter().for_each(|goal| visits[goal] += 1);
+    }
+    assert!(visits.iter().all(|&count| count >= 10), "{visits:?}");
+}

@@ -1,0 +1,10 @@
+//! End-to-end tests through the public API. They are one program, since each links all of Burn.
+
+mod backends;
+mod boundaries;
+mod faults;
+mod formats;
+mod learning;
+mod own_parts;
+mod resume;
+mod support;

@@ -1,0 +1,166 @@
+//! Seeds and checkpoints give the same bits.
+
+use std::{
+    num::NonZero,
+    sync::atomic::{AtomicU64, Ordering},
+    thread,
+};
+
+use maxent::{Checkpoint, Observation, Policy, Task, Trainer, ops::limit_threads};
+
+use crate::support::*;
+
+fn reopened(trainer: &mut Trainer, task: Task) -> Trainer {
+    let dir = tempfile::tempdir().unwrap();
+    trainer.save(dir.path().join("saved")).unwrap();
+    Trainer::resume(task, Checkpoint::open(dir.path().join("saved")).unwrap(), &cpu()).unwrap()
+}
+
+/// Stops and resumes at every multiple of `stride`, and compares whole checkpoints at the end.
+fn assert_resumes_exactly(task: &str, changes: &str, steps: u64, stride: usize) {
+    let changes = format!("capacity = 150\nmep = {{ refit_every = 2, refit_lag = 1 }}\n{changes}");
+    let mut whole = start(built_in(task), &changes);
+    step_to(&mut whole, steps);
+    assert!(whole.metrics().updates > 0);
+
+    let mut pieces = start(built_in(task), &changes);
+    for stop in (0..steps).step_by(stride) {
+        step_to(&mut pieces, stop);
+        pieces = reopened(&mut pieces, built_in(task));
+        assert_eq!(pieces.inexact_resumes(), 0);
+    }
+    step_to(&mut pieces, steps);
+    assert!(checkpoint_bytes(&mut pieces) == checkpoint_bytes(&mut whole), "{task}: {changes}");
+}
+
+#[test]
+fn stopping_at_every_step_changes_nothing_for_any_learner_or_selector() {
+    for (task, algo) in
+        [("push", "sac"), ("push", "ddpg"), ("bit-flip-6", "sac"), ("bit-flip-6", "soft-q")]
+    {
+        for replay in ["uniform", "mep", "per"] {
+            let changes = format!("algo = '{algo}'\nreplay = '{replay}'\ntime_limit = 13");
+            assert_resumes_exactly(task, &changes, 200, 1);
+        }
+    }
+}
+
+#[test]
+fn stopping_changes_nothing_with_several_environments_and_lasting_noise() {
+    let changes = "envs = 3\nn_step = 3\nupdates_per_step = 0.7\ntarget_every = 4\ntime_limit = 20";
+    assert_resumes_exactly(
+        "mountain-car",
+        &format!("{changes}\nexploration.persistence = 0.9"),
+        200,
+        2,
+    );
+}
+
+#[test]
+#[ignore = "needs Python with Gymnasium-Robotics"]
+fn stopping_changes_nothing_on_gymnasium_tasks() {
+    assert_resumes_exactly("gym:FetchReach-v4", "", 130, 77);
+    assert_resumes_exactly("gym:CartPole-v1", "time_limit = 100", 130, 77);
+}
+
+#[test]
+fn the_number_of_threads_changes_nothing() {
+    // Large enough for every kernel to split its work.
+    let changes = "hidden = [256, 256]\nbatch = 256\nwarmup_steps = 50";
+    let threads = |count| limit_threads(NonZero::new(count).unwrap());
+    let mut whole = start(built_in("push"), changes);
+    step_to(&mut whole, 60);
+
+    threads(1);
+    let mut pieces = start(built_in("push"), changes);
+    step_to(&mut pieces, 55);
+    threads(usize::MAX);
+    let mut pieces = reopened(&mut pieces, built_in("push"));
+    step_to(&mut pieces, 60);
+    assert!(checkpoint_bytes(&mut pieces) == checkpoint_bytes(&mut whole));
+}
+
+#[test]
+fn saving_within_an_episode_does_not_join_it_to_the_next() {
+    let mut trainer = start(Counter::new(7).task(), "");
+    step_to(&mut trainer, 3);
+    let mut trainer = reopened(&mut trainer, Counter::new(7).task());
+    step_to(&mut trainer, 21);
+    assert_eq!(
+        trainer.replay().episodes().map(|episode| episode.len()).collect::<Vec<_>>(),
+        [7; 3]
+    );
+}
+
+#[test]
+fn an_episode_that_does_not_repeat_is_cut_short_and_reported() {
+    static CALLS: AtomicU64 = AtomicU64::new(0);
+    let drifting = || {
+        Counter {
+            rule: |_, _, step| step.reward = CALLS.fetch_add(1, Ordering::Relaxed) as f32,
+            ..Counter::new(7)
+        }
+        .task()
+    };
+    let mut trainer = start(drifting(), "");
+    step_to(&mut trainer, 3);
+    let mut trainer = reopened(&mut trainer, drifting());
+    step_to(&mut trainer, 10);
+    assert_eq!(trainer.inexact_resumes(), 1);
+    assert_eq!(
+        trainer.replay().episodes().map(|episode| episode.len()).collect::<Vec<_>>(),
+        [3, 7]
+    );
+}
+
+#[test]
+fn the_seed_alone_decides_a_run() {
+    let trained = |changes: &str| {
+        let mut trainer = start(built_in("push"), &format!("steps = 600\n{changes}"));
+        trainer.train().unwrap();
+        weights(&trainer.learner().policy_network())
+    };
+    let alone = trained("seed = 5");
+    let (beside, other) = thread::scope(|scope| {
+        let other = scope.spawn(|| trained("seed = 6"));
+        (trained("seed = 5\neval.every = 70"), other.join().unwrap())
+    });
+    assert_eq!(alone, beside);
+    assert_ne!(alone, other);
+}
+
+#[test]
+fn neighbouring_seeds_share_no_environment() {
+    let mut starts = Vec::new();
+    for seed in [0, 1] {
+        let mut trainer = start(built_in("push"), &format!("seed = {seed}\nenvs = 2"));
+        step_to(&mut trainer, 100);
+        starts.extend(
+            trainer.replay().episodes().map(|episode| episode.input(0).collect::<Vec<_>>()),
+        );
+    }
+    assert!((1..4).all(|index| !starts[..index].contains(&starts[index])));
+}
+
+#[test]
+fn a_saved_policy_keeps_its_normaliser_and_evaluation_leaves_it_alone() {
+    let near_1000 = |count: usize, _: maxent::Action<'_>, step: &mut maxent::Step| {
+        step.observation.state[0] = 1000.0 + (count % 2) as f32
+    };
+    for rule in [near_1000, |_, _: maxent::Action<'_>, step: &mut maxent::Step| {
+        step.observation.state[0] = 0.0
+    }] {
+        let mut trainer = start(Counter { rule, ..Counter::new(30) }.task(), "steps = 90");
+        step_to(&mut trainer, 60);
+        let live = trainer.policy().unwrap();
+        assert_ne!(live.scaling().apply(&[1000.0]), [1000.0]);
+        trainer.evaluate().unwrap();
+        let dir = tempfile::tempdir().unwrap();
+        trainer.policy().unwrap().save(dir.path().join("policy")).unwrap();
+        let loaded = Policy::load(dir.path().join("policy"), &cpu()).unwrap();
+        for state in [0.0, 999.0, 1000.5] {
+            let observation = Observation::plain([state]);
+            assert_eq!(loaded.act(&observation).unwrap(), live.act(&observation).unwrap());
+        }
+    }
+}

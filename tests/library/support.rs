@@ -1,0 +1,107 @@
+use maxent::{
+    Action, ActionSpace, Backend, Config, Device, Env, EnvError, EnvSpec, Observation, Step, Task,
+    Trainer, nets::download,
+};
+
+pub fn cpu() -> Device {
+    Backend::Cpu.device().unwrap()
+}
+
+/// The device of every backend that is compiled in.
+pub fn devices() -> Vec<(Backend, Device)> {
+    let compiled = [true, cfg!(feature = "ndarray"), cfg!(feature = "wgpu")];
+    let backends = Backend::ALL.into_iter().zip(compiled).filter(|(_, compiled)| *compiled);
+    backends.map(|(backend, _)| (backend, backend.device().unwrap())).collect()
+}
+
+/// Settings for a run of a fraction of a second, with `changes` in TOML.
+pub fn tiny(task: &Task, changes: &str) -> Config {
+    let mut config = Config::for_spec(task.spec());
+    let small = "hidden = [16]\nbatch = 8\nwarmup_steps = 20\neval = { every = 0, episodes = 2 }";
+    config.apply_toml(small).unwrap();
+    config.apply_toml(changes).unwrap();
+    config
+}
+
+pub fn start(task: Task, changes: &str) -> Trainer {
+    let config = tiny(&task, changes);
+    Trainer::new(task, config, &cpu()).unwrap()
+}
+
+pub fn built_in(name: &str) -> Task {
+    maxent::task(name).unwrap()
+}
+
+pub fn step_to(trainer: &mut Trainer, steps: u64) {
+    while trainer.steps() < steps {
+        trainer.step().unwrap();
+    }
+}
+
+pub fn checkpoint_bytes(trainer: &mut Trainer) -> Vec<u8> {
+    let dir = tempfile::tempdir().unwrap();
+    trainer.save(dir.path().join("saved")).unwrap();
+    std::fs::read(dir.path().join("saved")).unwrap()
+}
+
+pub fn weights(network: &maxent::nets::AnyNetwork) -> Vec<f32> {
+    network.parameters().into_iter().flat_map(download).collect()
+}
+
+#[track_caller]
+pub fn assert_close(
+    actual: &[f32],
+    expected: &[f32],
+    tolerance: f32,
+    what: impl std::fmt::Display,
+) {
+    assert_eq!(actual.len(), expected.len(), "{what}");
+    for (index, (actual, expected)) in actual.iter().zip(expected).enumerate() {
+        assert!((actual - expected).abs() <= tolerance, "{what}[{index}]: {actual} for {expected}");
+    }
+}
+
+/// Observes how many steps it has taken, and lets `rule` fill in each step from that and the action.
+#[derive(Clone)]
+pub struct Counter {
+    pub actions: ActionSpace,
+    pub limit: usize,
+    pub rule: fn(usize, Action<'_>, &mut Step),
+    pub count: usize,
+}
+
+impl Counter {
+    /// Pays 1 a step, and is truncated at `limit`.
+    pub fn new(limit: usize) -> Self {
+        Self { actions: ActionSpace::unit_box(1), limit, rule: |_, _, _| {}, count: 0 }
+    }
+
+    pub fn task(self) -> Task {
+        Task::new("counter", move || self.clone()).unwrap()
+    }
+}
+
+impl Env for Counter {
+    fn spec(&self) -> EnvSpec {
+        EnvSpec {
+            state_dim: 1,
+            goal_dim: 0,
+            actions: self.actions.clone(),
+            max_steps: Some(self.limit),
+        }
+    }
+
+    fn reset(&mut self, _: u64) -> Result<Observation, EnvError> {
+        self.count = 0;
+        Ok(Observation::plain([0.0]))
+    }
+
+    fn step(&mut self, action: Action<'_>) -> Result<Step, EnvError> {
+        self.count += 1;
+        let observation = Observation::plain([self.count as f32]);
+        let truncated = self.count == self.limit;
+        let mut step = Step { observation, reward: 1.0, truncated, ..Step::default() };
+        (self.rule)(self.count, action, &mut step);
+        Ok(step)
+    }
+}
