@@ -90,7 +90,7 @@ def value_iteration(problem: Problem) -> Solution:
 
 
 def run_maxent(states: int, directory: Path) -> dict[str, Any]:
-    command = ["cargo", "bench", "--quiet", "-p", "maxent-tabular", "--bench", "solve", "--"]
+    command = ["cargo", "bench", "--quiet", "--bench", "solve", "--"]
     command += [str(states), str(directory)]
     run = subprocess.run(command, cwd=REPOSITORY, check=True, stdout=subprocess.PIPE, text=True)
     return json.loads(run.stdout.splitlines()[-1])

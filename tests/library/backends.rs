@@ -108,3 +108,35 @@ fn a_run_goes_on_alike_on_every_backend() {
         }
     }
 }
+
+#[cfg(feature = "wgpu")]
+#[test]
+fn captured_updates_track_plain_ones_in_flat_memory() {
+    let device = maxent::Backend::Wgpu.device().unwrap();
+    let builder = || Trainer::builder(built_in("point-maze"), &device);
+    let config = tiny(&built_in("point-maze"), "warmup_steps = 50");
+    let mut plain = builder().without_capture().start(config.clone()).unwrap();
+    let before = weights(&plain.learner().policy_network());
+    step_to(&mut plain, 150);
+    let mut captured = builder().start(config).unwrap();
+    step_to(&mut captured, 100);
+    // A policy taken on the way is a copy, which later replays must leave alone.
+    let frozen = captured.policy().unwrap();
+    let frozen_weights = weights(frozen.network());
+    step_to(&mut captured, 150);
+    assert!(captured.is_captured() && !plain.is_captured());
+    assert_eq!((captured.metrics().updates, weights(frozen.network())), (100, frozen_weights));
+
+    let [plain, tracked] = [&plain, &captured].map(|run| weights(&run.learner().policy_network()));
+    assert!(before.iter().zip(&plain).any(|(before, after)| (before - after).abs() > 0.03));
+    assert_close(&tracked, &plain, 1e-3, "policy");
+
+    // Other tests share the device, so this allows for their few kilobytes.
+    let mut bytes_at = |steps| {
+        step_to(&mut captured, steps);
+        device.sync().unwrap();
+        device.memory_pool_usage().unwrap().bytes_in_use
+    };
+    let (early, late) = (bytes_at(200), bytes_at(700));
+    assert!(late < early + 200_000, "{early} bytes grew to {late}");
+}

@@ -39,7 +39,7 @@ pub fn train(args: TrainArgs) -> Result<ExitCode> {
 
 pub fn resume(args: ResumeArgs) -> Result<ExitCode> {
     let directory = RunDirectory::of_existing_run(args.dir)?;
-    let run = Run::resume(directory, args.device, args.steps.as_deref(), Instant::now())?;
+    let run = Run::resume(directory, args.device, args.steps.as_deref(), None, Instant::now())?;
     let (task, steps) = (run.trainer.task().name(), run.trainer.steps());
     if run.trainer.is_finished() {
         note(format_args!(

@@ -24,12 +24,21 @@ pub struct TrainerBuilder {
     critics: Option<MakeNetwork>,
     density: Option<Arc<dyn Density>>,
     selector: Option<Box<dyn Selector>>,
+    capture: bool,
 }
 
 impl TrainerBuilder {
     pub(crate) fn new(task: Task, device: &Device) -> Self {
         let device = device.clone().without_autodiff();
-        Self { task, device, policy: None, critics: None, density: None, selector: None }
+        Self {
+            task,
+            device,
+            policy: None,
+            critics: None,
+            density: None,
+            selector: None,
+            capture: true,
+        }
     }
 
     /// Uses the module that `make` builds as the policy. It has one member.
@@ -62,9 +71,15 @@ impl TrainerBuilder {
         self
     }
 
+    /// Launches each GPU update kernel by kernel, in place of replaying a captured graph.
+    pub fn without_capture(mut self) -> Self {
+        self.capture = false;
+        self
+    }
+
     /// Starts a run.
     pub fn start(self, config: Config) -> Result<Trainer, TrainError> {
-        let Self { mut task, device, policy, critics, density, selector } = self;
+        let Self { mut task, device, policy, critics, density, selector, capture } = self;
         let spec = task.spec().clone();
         config.check(&spec)?;
         memory::check(&config, &spec)?;
@@ -79,7 +94,8 @@ impl TrainerBuilder {
         if let Some(make) = critics {
             networks.critics = make(NetworkShape::of_critics(&config, &spec), &device);
         }
-        let runner = Runner::new(Learner::new(&config, &spec, networks, &device)?, device.clone());
+        let runner =
+            Runner::new(Learner::new(&config, &spec, networks, &device)?, device.clone(), capture);
         let replay =
             Replay::new(config.replay_config(), &spec, select(&config, selector, density)?)?;
         let collector = Collector::new(task.envs(config.envs)?, &spec, &config)?;

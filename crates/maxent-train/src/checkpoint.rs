@@ -13,7 +13,7 @@ use maxent_core::{BoxedError, EnvSpec, floats, write_atomically};
 use maxent_nets::{download, upload};
 use serde::{Deserialize, Serialize};
 
-use crate::{Config, TrainError, Trainer, collector::Lane, learner::Runner, trainer::Progress};
+use crate::{Config, TrainError, Trainer, collector::Lane, trainer::Progress};
 
 const MARK: &[u8; 12] = b"maxent run\r\n";
 const FORMAT: u32 = 1;
@@ -104,7 +104,7 @@ impl Checkpoint {
             return Err(other_networks(name));
         }
         learner.set_updates(updates);
-        trainer.runner = Runner::new(learner, trainer.device.clone());
+        trainer.runner = trainer.runner.with(learner);
         trainer.progress = progress;
         trainer.replay.restore(&mut self.reader).map_err(|cause| unusable(&self.path, cause))?;
 

@@ -177,11 +177,11 @@ impl Trainer {
     fn updates_due(&self, steps: u64) -> u64 {
         let learning_steps = steps.saturating_sub(self.config.warmup_steps);
         let wanted = (learning_steps as f64 * self.config.updates_per_step) as u64;
-        if self.replay.is_empty() { 0 } else { wanted.saturating_sub(self.learner().updates()) }
+        if self.replay.is_empty() { 0 } else { wanted.saturating_sub(self.runner.updates()) }
     }
 
     fn draw_batch(&mut self) -> Result<(PackedBatch, Vec<Pick>), TrainError> {
-        let needs_noise = self.learner().needs_noise();
+        let needs_noise = self.runner.needs_noise();
         let Progress { replay_rng, learner_rng, value_range, normalizer, .. } = &mut self.progress;
         let batch =
             self.replay.sample(self.config.batch, self.collector.goal_rule(), replay_rng)?;
@@ -229,7 +229,7 @@ impl Trainer {
     }
 
     pub(crate) fn diverged(&self, what: &'static str) -> TrainError {
-        TrainError::Diverged { what, updates: self.learner().updates() }
+        TrainError::Diverged { what, updates: self.runner.updates() }
     }
 
     fn refuse_after_failure(&self) -> Result<(), TrainError> {
@@ -273,7 +273,7 @@ impl Trainer {
         let read = |update| Losses::read(update, self.learner().temperature());
         Metrics {
             steps,
-            updates: self.learner().updates(),
+            updates: self.runner.updates(),
             episodes,
             episodes_cut,
             train_return: recent.as_ref().map(|recent| recent.mean_return),
@@ -301,6 +301,11 @@ impl Trainer {
     /// The networks and the temperature.
     pub fn learner(&self) -> &Learner {
         self.runner.learner()
+    }
+
+    /// Whether updates are being replayed from a graph captured on the GPU.
+    pub fn is_captured(&self) -> bool {
+        self.runner.is_captured()
     }
 
     /// The stored episodes.

@@ -46,9 +46,13 @@ impl Backend {
             #[cfg(not(feature = "ndarray"))]
             Self::Ndarray => Err(BackendError::NotCompiled("ndarray")),
             #[cfg(feature = "wgpu")]
-            Self::Wgpu => Device::wgpu_options()
-                .init()
-                .map_err(|error| BackendError::NoAdapter(error.to_string())),
+            Self::Wgpu => {
+                // WGPU can be started only once in a process.
+                static GPU: std::sync::OnceLock<Result<Device, String>> =
+                    std::sync::OnceLock::new();
+                let start = || Device::wgpu_options().init().map_err(|error| error.to_string());
+                GPU.get_or_init(start).clone().map_err(BackendError::NoAdapter)
+            }
             #[cfg(not(feature = "wgpu"))]
             Self::Wgpu => Err(BackendError::NotCompiled("wgpu")),
         }

@@ -76,6 +76,7 @@ impl Run {
         directory: RunDirectory,
         device: Option<Backend>,
         budget: Option<&str>,
+        variant: Option<String>,
         started: Instant,
     ) -> Result<Self> {
         let config_path = directory.join(CONFIG_FILE);
@@ -110,8 +111,8 @@ impl Run {
             );
             trainer.set_budget(wanted)?;
         }
-        let variant = RunRecord::load(&*directory).map(|record| record.variant);
-        let variant = variant.unwrap_or_else(|_| settings_of(&trainer, device).variant());
+        let variant = variant.or_else(|| Some(RunRecord::load(&*directory).ok()?.variant));
+        let variant = variant.unwrap_or_else(|| settings_of(&trainer, device).variant());
         Self::new(trainer, directory, device, variant, started)
     }
 

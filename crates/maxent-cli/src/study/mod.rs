@@ -102,7 +102,13 @@ fn carry_out(planned: &PlannedRun, out: &Path, interrupt: &Interrupt) -> Result<
         if finished && budget.is_none() {
             return Ok("already finished".into());
         }
-        Run::resume(directory, Some(settings.device), budget.as_deref(), started)?
+        Run::resume(
+            directory,
+            Some(settings.device),
+            budget.as_deref(),
+            Some(variant.clone()),
+            started,
+        )?
     } else {
         let task = maxent::task(&settings.task)?;
         let trainer = Trainer::new(task, settings.config.clone(), &settings.device.device()?)?;

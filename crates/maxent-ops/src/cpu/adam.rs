@@ -4,7 +4,7 @@ use pulp_macro::with_simd;
 
 use super::{
     bridge::Values,
-    pool,
+    pool, scratch,
     vector::{Vector, each},
 };
 use crate::{Adam, Polyak};
@@ -51,6 +51,10 @@ pub fn adam_step(
         }
     });
 
+    if len >= SMALLEST_PIECE {
+        // The next backward pass will want just such a buffer.
+        scratch::give_back(gradient.into_vec().unwrap_or_default());
+    }
     *weights = new_weights.into_tensor();
     adam.mean = mean.into_tensor();
     adam.square = square.into_tensor();

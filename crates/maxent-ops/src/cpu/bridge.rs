@@ -52,6 +52,11 @@ impl Values {
         &mut self.0.storage_mut()[start..end]
     }
 
+    /// The memory itself, unless another tensor shares it.
+    pub fn into_vec(self) -> Option<Vec<f32>> {
+        self.0.is_unique().then(|| self.0.into_data().try_into_vec().ok())?
+    }
+
     pub fn into_tensor<const D: usize>(self) -> Tensor<D> {
         Tensor::from_primitive::<Flex>(self.0)
     }

@@ -10,7 +10,7 @@ use super::{
     matrix::Matrix,
     pool,
     rows::{self, Norm, Normalised},
-    scratch::Scratch,
+    scratch::{self, Scratch},
 };
 use crate::{Layer, StackLayout};
 
@@ -19,7 +19,7 @@ const SMALLEST_SHARED_BLOCK: usize = 30_000;
 /// Each block reads all its member's weights and writes a gradient for them, so blocks are cut
 /// finer than two cores need only where they keep this many rows and multiplications.
 const EFFICIENT_ROWS: usize = 128;
-const EFFICIENT_BLOCK: usize = 8_000_000;
+const EFFICIENT_BLOCK: usize = 16_000_000;
 const MOST_BLOCKS: usize = 16;
 
 pub fn dense_stack(layout: &StackLayout, weights: Tensor<1>, input: Tensor<2>) -> Tensor<3> {
@@ -133,7 +133,10 @@ impl Plan {
         let sized = |wanted: bool, len: usize| if wanted { len } else { 0 };
         let per_member = sized(wanted.weights, self.weights_per_member);
         let per_row = sized(wanted.input, self.inputs);
-        let mut weight_gradient = vec![0.0; self.members * per_member];
+        let mut weight_gradient = scratch::take(self.members * per_member);
+        if blocks.is_empty() {
+            weight_gradient.fill(0.0);
+        }
         let mut input_gradient = vec![0.0; self.batch * per_row];
         // The first block to touch a part of a result writes it. The others write beside it, and
         // are added afterwards in order.

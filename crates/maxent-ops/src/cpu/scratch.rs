@@ -1,19 +1,55 @@
+//! Memory that is recycled within its thread, so that a steady run of updates neither asks the
+//! system for it nor clears it, and finds it in this core's cache.
+
 use std::{
     cell::RefCell,
+    collections::VecDeque,
     mem,
     ops::{Deref, DerefMut},
 };
 
-/// Enough for the blocks of all networks in one update.
-const KEPT_PER_THREAD: usize = 256;
 const CACHE_LINE: usize = 64;
+/// Enough for all networks in one update; beyond either limit, the oldest is freed.
+const MOST_KEPT: usize = 256;
+const MOST_KEPT_FLOATS: usize = 1 << 26;
 
-thread_local! {
-    static SPARE: RefCell<Vec<Vec<f32>>> = const { RefCell::new(Vec::new()) };
+#[derive(Default)]
+struct Spare {
+    buffers: VecDeque<Vec<f32>>,
+    floats: usize,
 }
 
-/// Working memory that starts on a cache line and holds stale numbers. It is recycled within its
-/// thread, so a steady run of updates neither allocates nor clears it.
+thread_local! {
+    static SPARE: RefCell<Spare> = RefCell::default();
+}
+
+/// `len` stale numbers.
+pub fn take(len: usize) -> Vec<f32> {
+    let recycled = SPARE.with_borrow_mut(|spare| {
+        let found = spare.buffers.iter().rposition(|buffer| buffer.len() == len)?;
+        spare.floats -= len;
+        spare.buffers.remove(found)
+    });
+    recycled.unwrap_or_else(|| vec![0.0; len])
+}
+
+/// Keeps `buffer` for a later [`take`].
+pub fn give_back(buffer: Vec<f32>) {
+    if buffer.is_empty() {
+        return;
+    }
+    // This fails only while the thread ends, and then the memory is simply freed.
+    let _ = SPARE.try_with(|spare| {
+        let spare = &mut *spare.borrow_mut();
+        spare.floats += buffer.len();
+        spare.buffers.push_back(buffer);
+        while spare.buffers.len() > MOST_KEPT || spare.floats > MOST_KEPT_FLOATS {
+            spare.floats -= spare.buffers.pop_front().map_or(0, |oldest| oldest.len());
+        }
+    });
+}
+
+/// Stale numbers that start on a cache line, and are given back when dropped.
 #[derive(Default)]
 pub struct Scratch {
     memory: Vec<f32>,
@@ -23,11 +59,10 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new(len: usize) -> Self {
-        let padded = len + CACHE_LINE / size_of::<f32>();
-        let recycled = SPARE.with_borrow_mut(|spare| {
-            spare.iter().rposition(|memory| memory.len() == padded).map(|found| spare.remove(found))
-        });
-        let memory = recycled.unwrap_or_else(|| vec![0.0; padded]);
+        if len == 0 {
+            return Self::default();
+        }
+        let memory = take(len + CACHE_LINE / size_of::<f32>());
         let start = memory.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<f32>();
         Self { memory, start, len }
     }
@@ -35,17 +70,7 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        if self.memory.is_empty() {
-            return;
-        }
-        // This fails only while the thread ends, and then the memory is simply freed.
-        let _ = SPARE.try_with(|spare| {
-            let mut spare = spare.borrow_mut();
-            if spare.len() == KEPT_PER_THREAD {
-                spare.remove(0);
-            }
-            spare.push(mem::take(&mut self.memory));
-        });
+        give_back(mem::take(&mut self.memory));
     }
 }
 

@@ -58,7 +58,7 @@ pub struct PackedBatch {
 }
 
 /// The length of each part of a [`PackedBatch`], in the order of [`PackedBatch::new`].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct PackedShape {
     lengths: [usize; 12],
     rows: usize,

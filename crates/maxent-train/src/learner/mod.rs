@@ -1,6 +1,7 @@
 //! One update rule for all learners, which differ only in their [`Rule`].
 
 mod batch;
+mod captured;
 mod ddpg;
 mod discrete;
 mod model;
@@ -14,7 +15,7 @@ pub use batch::{PassedStates, TensorBatch};
 use burn::tensor::{Device, Tensor};
 use maxent_core::{ActionSpace, EnvSpec};
 use maxent_loss::{CriticMix, critic_loss, soft_target};
-use maxent_nets::{AnyNetwork, Head};
+use maxent_nets::{AnyNetwork, DenseStack, Head};
 use model::Model;
 pub use networks::{NetworkShape, Networks};
 pub(crate) use runner::Runner;
@@ -229,8 +230,11 @@ impl Learner {
         state
     }
 
-    pub(crate) fn needs_noise(&self) -> bool {
-        self.rule.needs_noise()
+    /// Whether every update does the same work. A user's module may not: dropout, for one, draws
+    /// its seeds on the host.
+    fn repeats_itself(&self) -> bool {
+        let mut networks = [self.policy_network(), self.critics()].into_iter();
+        self.target_every == 1 && networks.all(|network| network.downcast::<DenseStack>().is_some())
     }
 
     pub(crate) fn set_updates(&mut self, updates: u64) {

@@ -1,25 +1,72 @@
+use std::cell::OnceCell;
+
 use burn::tensor::Device;
 use maxent_nets::upload;
 
-use super::{Learner, PackedBatch, Update};
+use super::{Learner, PackedBatch, Update, captured::Captured};
 
-/// Feeds a learner on its device.
+/// Feeds a learner on its device. On a GPU it records one update and replays it from then on, since
+/// launching its many small kernels one by one costs far more than running them.
 pub struct Runner {
+    /// While there is a capture, its tensors are out of date.
     learner: Learner,
     device: Device,
+    may_capture: bool,
+    captured: Option<Captured>,
+    /// The learner with the capture's present tensors.
+    snapshot: OnceCell<Learner>,
 }
 
 impl Runner {
-    pub fn new(learner: Learner, device: Device) -> Self {
-        Self { learner, device }
+    pub fn new(learner: Learner, device: Device, may_capture: bool) -> Self {
+        #[cfg(feature = "wgpu")]
+        let on_gpu = device.identity().is_some();
+        #[cfg(not(feature = "wgpu"))]
+        let on_gpu = false;
+        let may_capture = may_capture && on_gpu && learner.repeats_itself();
+        Self { learner, device, may_capture, captured: None, snapshot: OnceCell::new() }
+    }
+
+    /// A runner like this one, for a learner in another state.
+    pub fn with(&self, learner: Learner) -> Self {
+        Self::new(learner, self.device.clone(), self.may_capture)
     }
 
     pub fn learner(&self) -> &Learner {
-        &self.learner
+        match &self.captured {
+            Some(captured) => self.snapshot.get_or_init(|| captured.snapshot(&self.learner)),
+            None => &self.learner,
+        }
     }
 
+    pub fn updates(&self) -> u64 {
+        self.learner.updates
+    }
+
+    pub fn needs_noise(&self) -> bool {
+        self.learner.rule.needs_noise()
+    }
+
+    pub fn is_captured(&self) -> bool {
+        self.captured.is_some()
+    }
+
+    /// The result is valid until the next call.
     pub fn update(&mut self, PackedBatch { values, shape }: PackedBatch) -> Update {
         let len = values.len();
-        self.learner.update(&shape.unpack(upload(values, [len], &self.device)))
+        let packed = upload(values, [len], &self.device);
+        if self.captured.as_ref().is_some_and(|captured| !captured.serves(shape)) {
+            *self = self.with(self.learner().clone());
+        }
+        if self.may_capture && self.captured.is_none() {
+            self.captured = Captured::record(&self.learner, packed.clone(), shape);
+            self.may_capture = self.captured.is_some();
+        }
+        let Some(captured) = &mut self.captured else {
+            return self.learner.update(&shape.unpack(packed));
+        };
+        self.snapshot.take();
+        self.learner.updates += 1;
+        captured.replay(packed)
     }
 }

@@ -1,0 +1,83 @@
+//! The `maxent` program, run as a user would run it.
+
+mod commands;
+mod refusals;
+#[cfg(unix)]
+mod signals;
+mod studies;
+
+use std::{
+    fs,
+    path::PathBuf,
+    process::{Command, Output},
+};
+
+use serde_json::Value;
+
+/// Settings under which a step takes some tens of microseconds.
+const TINY: &str = "--hidden 16 --batch 8 --set warmup_steps=50 --set eval.episodes=2";
+
+/// A scratch working directory.
+struct Desk(tempfile::TempDir);
+
+impl Desk {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    fn command(&self, words: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_maxent"));
+        command.args(words.split_whitespace()).current_dir(self.0.path());
+        command
+    }
+
+    #[track_caller]
+    fn run(&self, words: &str) -> Output {
+        let output = self.command(words).output().unwrap();
+        assert!(output.status.success(), "{words}: {}", text(&output.stderr));
+        output
+    }
+
+    #[track_caller]
+    fn json(&self, words: &str) -> Value {
+        serde_json::from_slice(&self.run(&format!("{words} --json")).stdout).unwrap()
+    }
+
+    #[track_caller]
+    fn assert_refused(&self, words: &str, cause: &str) {
+        let output = self.command(words).output().unwrap();
+        let message = text(&output.stderr);
+        assert!(
+            matches!(output.status.code(), Some(1 | 2)),
+            "{words}: {}: {message}",
+            output.status
+        );
+        assert!(message.contains(cause), "{words}: `{message}` does not name `{cause}`");
+    }
+
+    #[track_caller]
+    fn assert_same_run(&self, left: &str, right: &str) {
+        for file in ["checkpoint.maxent", "policy.safetensors"] {
+            assert!(
+                self.read(&format!("{left}/{file}")) == self.read(&format!("{right}/{file}")),
+                "{file}"
+            );
+        }
+    }
+}
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into()
+}

@@ -1,0 +1,84 @@
+use std::fs;
+
+use crate::{Desk, text};
+
+const STUDY: &str = r#"
+tasks = ["point-maze"]
+seeds = [0, 1]
+
+[settings]
+steps = 200
+warmup_steps = 50
+hidden = [16]
+batch = 8
+eval.episodes = 2
+
+[[variants]]
+name = "Uniform <b>"
+replay = "uniform"
+
+[[variants]]
+name = "DDPG + PER"
+algo = "ddpg"
+replay = "per"
+"#;
+
+fn desk_with(study: &str) -> Desk {
+    let desk = Desk::new();
+    desk.write("small.toml", study);
+    desk
+}
+
+#[test]
+fn shards_cover_the_study_once_and_its_runs_equal_single_ones() {
+    let desk = desk_with(STUDY);
+    for shard in 0..3 {
+        assert!(
+            !text(&desk.run(&format!("study small.toml --shard {shard}/3")).stderr)
+                .contains("already")
+        );
+    }
+    let output = desk.run("study small.toml");
+    assert_eq!(text(&output.stderr).matches("already finished").count(), 4);
+    assert!(text(&output.stdout).contains("DDPG + PER"));
+    assert!(!text(&desk.read("runs/small/report.html")).contains("Uniform <b>"));
+
+    let run = "runs/small/point-maze/DDPG-PER/seed-1";
+    desk.run(&format!("train point-maze --config {run}/config.toml --out single"));
+    desk.assert_same_run(run, "single");
+}
+
+#[test]
+fn a_study_takes_up_killed_runs_and_a_larger_budget_but_no_other_change() {
+    let desk = desk_with(STUDY);
+    desk.run("study small.toml");
+    let killed = "point-maze/Uniform-b/seed-0";
+    for file in ["checkpoint.maxent", "run.json"] {
+        fs::remove_file(desk.path(&format!("runs/small/{killed}/{file}"))).unwrap();
+    }
+    desk.write("small.toml", &STUDY.replace("steps = 200", "steps = 300"));
+    desk.run("study small.toml");
+    desk.run("study small.toml --out fresh");
+    for run in [killed, "point-maze/DDPG-PER/seed-0"] {
+        desk.assert_same_run(&format!("runs/small/{run}"), &format!("fresh/{run}"));
+    }
+    assert!(text(&desk.read(&format!("runs/small/{killed}/run.json"))).contains("Uniform <b>"));
+    desk.write("small.toml", &STUDY.replace("batch = 8", "batch = 9"));
+    desk.assert_refused("study small.toml", "other settings");
+}
+
+#[test]
+fn a_slip_in_the_file_shows_before_any_run_starts() {
+    for (from, to, cause) in [
+        ("algo =", "algorithm =", "did you mean `algo`?"),
+        ("\"ddpg\"", "\"soft-q\"", "variant `DDPG + PER` on point-maze"),
+        ("[0, 1]", "[0, 0]", "must differ"),
+        ("[0, 1]", "[]", "tasks × variants × seeds"),
+        ("seeds =", "seed =", "unknown field `seed`"),
+    ] {
+        let desk = desk_with(&STUDY.replace(from, to));
+        desk.assert_refused("study small.toml", cause);
+        assert!(!desk.path("runs").exists());
+    }
+    desk_with(STUDY).assert_refused("study small.toml --shard 3/3", "from 0 to N − 1");
+}
