@@ -68,7 +68,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let mut trainer = warmed_up(shape, burst, backend)?;
         trainer.step()?;
         let first_updates_s = started.elapsed().as_secs_f64();
-        let updates = burst * rate(SECONDS, || drop(trainer.step().expect("a step")));
+        let updates = burst * rate(SECONDS, || _ = trainer.step().expect("a step"));
 
         let policy = trainer.policy()?;
         let observation = Observation::plain(vec![0.5; shape.observations]);

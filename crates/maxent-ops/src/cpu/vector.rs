@@ -72,7 +72,6 @@ operators! {
 /// Replaces `targets` by `rule(targets, sources)`, a vector at a time. All are `len` long; lanes
 /// beyond that read as zero and are not written.
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "array iterators are not always inlined")]
 pub fn sweep<S: Simd, const M: usize, const N: usize>(
     simd: S,
     len: usize,

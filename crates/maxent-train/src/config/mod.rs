@@ -152,9 +152,9 @@ impl Config {
     pub fn for_spec(spec: &EnvSpec) -> Self {
         let time_limit = spec.max_steps.unwrap_or(FALLBACK_TIME_LIMIT).min(LONGEST_TIME_LIMIT);
         let width = if spec.input_dim() <= 48 && spec.actions.dim() <= 4 { 128 } else { 256 };
-        let (initial, target_entropy) = match spec.actions {
-            ActionSpace::Continuous(_) => (0.1, -(spec.actions.dim() as f64)),
-            ActionSpace::Discrete(count) => (0.1, 0.5 * (count as f64).ln()),
+        let (n_step, target_entropy) = match spec.actions {
+            ActionSpace::Continuous(_) => (1, -(spec.actions.dim() as f64)),
+            ActionSpace::Discrete(count) => (3, 0.5 * (count as f64).ln()),
         };
         let plain = Self {
             algo: Algorithm::Sac,
@@ -175,13 +175,18 @@ impl Config {
             batch: 256,
             lr: 1e-3,
             gamma: 0.99,
-            n_step: 1,
+            n_step,
             tau: 0.01,
             target_every: 1,
             clip_targets: false,
             action_penalty: 0.0,
             capacity: 1_000_000,
-            temperature: TemperatureConfig { initial, tuned: true, floor: 0.0, target_entropy },
+            temperature: TemperatureConfig {
+                initial: 0.1,
+                tuned: true,
+                floor: 0.0,
+                target_entropy,
+            },
             exploration: ExplorationConfig { random_share: 0.0, noise: 0.2, persistence: 0.0 },
             eval: EvalConfig { every: 5000, episodes: 20, envs: 2 },
             her: HerConfig { strategy: HerStrategy::None, ..HerConfig::default() },
@@ -197,6 +202,7 @@ impl Config {
             replay: ReplayKind::Mep,
             critic_mix: CriticMix::Mean,
             gamma: ((1.0 - 2.5 / horizon).clamp(0.9, 0.99) * 1e3).round() / 1e3,
+            n_step: 1,
             tau: 0.05,
             clip_targets: true,
             temperature: TemperatureConfig { floor: 0.02, ..plain.temperature },
