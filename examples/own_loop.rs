@@ -57,7 +57,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         table = optimiser.step(0.01, table, gradients);
     }
 
-    println!("learned q(0, ·): {:.2}", table.weight.val().narrow(0, 0, 1).into_data());
+    let learned: Vec<f32> = table.weight.val().try_into_vec_as()?;
+    println!("learned q(0, ·): {:.2?}", &learned[..ACTIONS]);
     println!("exact   q(0, ·): {:.2?}", solve(&mdp, &SolveConfig::new(ALPHA, GAMMA))?.q(0));
     Ok(())
 }

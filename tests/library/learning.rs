@@ -83,20 +83,29 @@ fn hindsight_solves_bit_flipping_where_plain_replay_fails() {
     assert!(with > 0.9 && without < 0.1, "{with} with hindsight, {without} without");
 }
 
-#[test]
-fn one_soft_policy_visits_all_four_goals() {
+/// How often each goal is reached in 200 episodes of a policy trained on the preset.
+fn goal_visits(seed: u64) -> [usize; 4] {
     let mut task = built_in("multi-goal");
-    let (mut env, config) = (task.envs(1).unwrap().remove(0), maxent::preset(&task));
+    let (mut env, mut config) = (task.envs(1).unwrap().remove(0), maxent::preset(&task));
+    config.seed = seed;
     let mut trainer = Trainer::new(task, config, &cpu()).unwrap();
     trainer.train().unwrap();
 
     let (policy, mut rng, mut visits) = (trainer.policy().unwrap(), Rng::new(0), [0; 4]);
-    for seed in 0..200 {
-        let mut step = Step { observation: env.reset(seed).unwrap(), ..Step::default() };
+    for episode in 0..200 {
+        let mut step = Step { observation: env.reset(episode).unwrap(), ..Step::default() };
         while !step.ends_episode() {
             step = env.step(policy.sample(&step.observation, &mut rng).unwrap().action()).unwrap();
         }
         MultiGoal::goal_at(&step.observation.state).into_iter().for_each(|goal| visits[goal] += 1);
     }
-    assert!(visits.iter().all(|&count| count >= 10), "{visits:?}");
+    visits
+}
+
+#[test]
+fn one_soft_policy_visits_all_four_goals() {
+    let visits = [0, 1, 2, 3, 4].map(goal_visits);
+    println!("{visits:?}");
+    let spread = visits.iter().filter(|goals| goals.iter().all(|&count| count >= 10));
+    assert!(spread.count() >= 4, "{visits:?}");
 }

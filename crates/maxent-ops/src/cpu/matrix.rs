@@ -1,3 +1,9 @@
+use super::scratch::Scratch;
+
+/// `gemm` runs its vectors along a product's rows, and rows this short would leave them near empty.
+const NARROW: std::ops::RangeInclusive<usize> = 2..=4;
+const FEWEST_ROWS_TO_TURN: usize = 16;
+
 /// A view of a dense matrix.
 #[derive(Clone, Copy)]
 pub struct Matrix<'a> {
@@ -27,6 +33,28 @@ impl<'a> Matrix<'a> {
 
     /// Writes `self · right` into `product`, row by row.
     pub fn multiply(self, right: Matrix<'_>, product: &mut [f32]) {
+        if !NARROW.contains(&right.columns) || self.rows < FEWEST_ROWS_TO_TURN {
+            return self.gemm(right, product);
+        }
+        let mut turned = Scratch::new(product.len());
+        if self.row_stride == 1 {
+            right.transposed().gemm(self.transposed(), &mut turned);
+        } else {
+            let mut column = Scratch::new(right.rows);
+            for (index, turned) in turned.chunks_mut(self.rows).enumerate() {
+                let values = right.values[index * right.column_stride..].iter();
+                let values = values.step_by(right.row_stride);
+                column.iter_mut().zip(values).for_each(|(copy, value)| *copy = *value);
+                self.gemm(Matrix::new(&column, 1), turned);
+            }
+        }
+        for (index, turned) in turned.chunks(self.rows).enumerate() {
+            let column = product[index..].iter_mut().step_by(right.columns);
+            column.zip(turned).for_each(|(value, turned)| *value = *turned);
+        }
+    }
+
+    fn gemm(self, right: Matrix<'_>, product: &mut [f32]) {
         assert!(self.columns == right.rows && product.len() == self.rows * right.columns);
         // SAFETY: both views lie within their slices by construction, and the line above checks
         // that they agree with each other and with `product`, which nothing else borrows.

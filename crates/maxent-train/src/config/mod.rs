@@ -213,7 +213,7 @@ impl Config {
                 hindsight_share: 0.5,
                 task_goal_share: 0.3,
             },
-            mep: MepConfig { rank_power: 4.0, ..plain.mep },
+            mep: MepConfig { rank_power: 3.0, ..plain.mep },
             ..plain
         }
     }
