@@ -54,6 +54,7 @@ fn three_sac_updates_match_pytorch() {
                 next_noise: Some(matrix("next_noise")),
                 weights: None,
                 value_range: None,
+                log_alpha_floor: None,
                 passed: None,
             });
             let losses =

@@ -6,8 +6,8 @@ mod compare;
 use std::sync::Arc;
 
 use maxent::{
-    Action, Decision, Observation, Rng, Step, Trainer, envs::MultiGoal, nets::download,
-    tabular::Mdp,
+    Action, ActionSpace, Decision, Env, EnvError, EnvSpec, GoalOutcome, GoalQuery, GoalRule,
+    Observation, Rng, Step, Trainer, envs::MultiGoal, nets::download, tabular::Mdp,
 };
 
 use crate::support::*;
@@ -108,4 +108,62 @@ fn one_soft_policy_visits_all_four_goals() {
     println!("{visits:?}");
     let spread = visits.iter().filter(|goals| goals.iter().all(|&count| count >= 10));
     assert!(spread.count() >= 4, "{visits:?}");
+}
+
+/// A point on a line, paid 1 once, on reaching its goal, which ends the episode.
+#[derive(Default)]
+struct FinalReward {
+    position: f32,
+    goal: f32,
+}
+
+impl GoalRule for FinalReward {
+    fn judge(&mut self, query: GoalQuery<'_>) -> Result<GoalOutcome, EnvError> {
+        let terminated = (query.achieved_goal[0] - query.desired_goal[0]).abs() < 0.05;
+        Ok(GoalOutcome { reward: terminated.into(), terminated })
+    }
+}
+
+impl Env for FinalReward {
+    fn spec(&self) -> EnvSpec {
+        EnvSpec {
+            state_dim: 0,
+            goal_dim: 1,
+            actions: ActionSpace::unit_box(4),
+            max_steps: Some(80),
+        }
+    }
+
+    fn reset(&mut self, seed: u64) -> Result<Observation, EnvError> {
+        *self = Self { position: 0.0, goal: Rng::new(seed).between(-1.0, 1.0) as f32 };
+        Ok(Observation::with_goals([], [0.0], [self.goal]))
+    }
+
+    fn step(&mut self, action: Action<'_>) -> Result<Step, EnvError> {
+        self.position += 0.1 * action.continuous(4)?[0];
+        let (achieved_goal, desired_goal) = (&[self.position], &[self.goal]);
+        let GoalOutcome { reward, terminated } =
+            self.judge(GoalQuery { achieved_goal, desired_goal, info: &[] })?;
+        let observation = Observation::with_goals([], achieved_goal, desired_goal);
+        Ok(Step { observation, reward, terminated, success: Some(terminated), ..Step::default() })
+    }
+
+    fn goal_rule(&mut self) -> Option<&mut dyn GoalRule> {
+        Some(self)
+    }
+}
+
+#[test]
+fn the_entropy_of_staying_alive_does_not_outweigh_a_final_reward() {
+    let success = |changes: &str| {
+        let task = maxent::Task::new("final reward", FinalReward::default).unwrap();
+        let changes =
+            format!("steps = 8000\nhidden = [32, 32]\nbatch = 64\neval.episodes = 50\n{changes}");
+        start(task, &changes).train().unwrap().success_rate.unwrap()
+    };
+    let (default, fixed_floor) = (success(""), success("temperature.floor = 0.02"));
+    assert!(
+        default > 0.9 && fixed_floor < 0.5,
+        "{default} by default, {fixed_floor} with a fixed floor"
+    );
 }

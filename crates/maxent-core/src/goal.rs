@@ -11,6 +11,12 @@ pub trait GoalRule {
     fn judge_all(&mut self, queries: &[GoalQuery<'_>]) -> Result<Vec<GoalOutcome>, EnvError> {
         queries.iter().map(|query| self.judge(*query)).collect()
     }
+
+    /// Whether [`GoalOutcome::terminated`] is complete. If not, replay also ends a relabelled step
+    /// at a reward that has ended every real episode in which it was earned.
+    fn knows_terminations(&self) -> bool {
+        true
+    }
 }
 
 /// A step and the goal to judge it against, in the task's own units.

@@ -106,6 +106,7 @@ class Worker:
             "goal_dim": goal_dim,
             "actions": self.actions.describe(),
             "max_steps": int(limit) if limit else None,
+            "knows_terminations": bool(self.goals and self.goals.terminated),
         }
         # What the imports built lives to the end: spare every collection the walk through it.
         gc.freeze()

@@ -17,6 +17,7 @@ use crate::{
 pub struct GymEnv {
     worker: Worker,
     spec: EnvSpec,
+    knows_terminations: bool,
     announced: Option<Announced>,
 }
 
@@ -35,8 +36,9 @@ impl GymEnv {
     pub fn spawn(id: &str, config: &GymConfig) -> Result<Self, EnvError> {
         let request = Request::open(id);
         let (worker, description) = Worker::start::<Description>(id, config, &request)?;
+        let knows_terminations = description.knows_terminations;
         let spec = description.into_spec().map_err(|cause| worker.error(&request, cause))?;
-        Ok(Self { worker, spec, announced: None })
+        Ok(Self { worker, spec, knows_terminations, announced: None })
     }
 
     /// Sends `request`, unless it is the one already announced.
@@ -98,6 +100,10 @@ impl Env for GymEnv {
 impl GoalRule for GymEnv {
     fn judge(&mut self, query: GoalQuery<'_>) -> Result<GoalOutcome, EnvError> {
         Ok(self.judge_all(&[query])?[0])
+    }
+
+    fn knows_terminations(&self) -> bool {
+        self.knows_terminations
     }
 
     fn judge_all(&mut self, queries: &[GoalQuery<'_>]) -> Result<Vec<GoalOutcome>, EnvError> {

@@ -73,6 +73,8 @@ pub struct Description {
     goal_dim: usize,
     actions: Actions,
     max_steps: Option<usize>,
+    /// Whether the task has `compute_terminated`.
+    pub knows_terminations: bool,
 }
 
 #[derive(Deserialize)]
@@ -85,7 +87,7 @@ enum Actions {
 
 impl Description {
     pub fn into_spec(self) -> Result<EnvSpec, EnvError> {
-        let Self { state_dim, goal_dim, actions, max_steps } = self;
+        let Self { state_dim, goal_dim, actions, max_steps, .. } = self;
         let actions = match actions {
             Actions::Discrete(count) => ActionSpace::Discrete(count),
             Actions::Box(corners) => {

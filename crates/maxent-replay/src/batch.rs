@@ -2,7 +2,9 @@ use std::ops::Range;
 
 use maxent_core::{Ending, EnvError, Episode, GoalOutcome, GoalRule, Rng};
 
-use crate::{Pick, ReplayConfig, ReplayError, Selection, Store, prefetch::prefetch};
+use crate::{
+    Pick, ReplayConfig, ReplayError, Selection, Store, endings::Endings, prefetch::prefetch,
+};
 
 /// B samples, each a walk of k ≤ n steps from a picked step t, as row-major arrays.
 ///
@@ -66,7 +68,7 @@ impl Batch {
             walks.iter_mut().zip(goals).for_each(|(walk, goal)| walk.new_goal = goal);
         }
         walks.iter().for_each(|walk| prefetch(walk.goal(walk.steps.start)));
-        let outcomes = rule.map_or(Ok(Vec::new()), |rule| judge(&walks, rule));
+        let outcomes = rule.map_or(Ok(Vec::new()), |rule| judge(&walks, rule, store.endings));
         let outcomes = outcomes.map_err(ReplayError::GoalRule)?;
 
         let (size, input_dim) = (picks.len(), store.spec().input_dim());
@@ -168,7 +170,11 @@ impl<'a> Walk<'a> {
 }
 
 /// The outcomes of all relabelled steps, in order, from one call to the rule.
-fn judge(walks: &[Walk<'_>], rule: &mut dyn GoalRule) -> Result<Vec<GoalOutcome>, EnvError> {
+fn judge(
+    walks: &[Walk<'_>],
+    rule: &mut dyn GoalRule,
+    endings: Endings,
+) -> Result<Vec<GoalOutcome>, EnvError> {
     let mut queries = Vec::with_capacity(walks.iter().map(|walk| walk.steps.len()).sum());
     for walk in walks {
         if let Some(goal) = walk.new_goal {
@@ -178,7 +184,12 @@ fn judge(walks: &[Walk<'_>], rule: &mut dyn GoalRule) -> Result<Vec<GoalOutcome>
     if queries.is_empty() {
         return Ok(Vec::new());
     }
-    let outcomes = rule.judge_all(&queries)?;
+    let mut outcomes = rule.judge_all(&queries)?;
+    if !rule.knows_terminations() {
+        outcomes
+            .iter_mut()
+            .for_each(|outcome| outcome.terminated |= endings.ends_at(outcome.reward));
+    }
     if outcomes.len() != queries.len() {
         let (given, asked) = (outcomes.len(), queries.len());
         return Err(EnvError::new(format!("it gave {given} outcomes for {asked} steps")));

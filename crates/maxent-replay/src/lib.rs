@@ -25,6 +25,7 @@
 //! ```
 
 mod batch;
+mod endings;
 mod error;
 mod her;
 mod mep;

@@ -97,6 +97,12 @@ impl Replay {
         self.selector.priorities(&self.store)
     }
 
+    /// Whether the real steps so far show which rewards end an episode; see
+    /// [`GoalRule::knows_terminations`].
+    pub fn infers_terminations(&self) -> bool {
+        self.store.endings.threshold().is_some()
+    }
+
     /// How the selector's model has fared.
     pub fn stats(&self) -> SelectorStats {
         self.selector.stats()

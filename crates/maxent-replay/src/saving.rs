@@ -7,7 +7,7 @@ use maxent_core::{BoxedError, EnvSpec, Episode};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_bytes::{ByteBuf, Bytes};
 
-use crate::{Selector, Store};
+use crate::{Selector, Store, endings::Endings};
 
 const FORMAT: u32 = 1;
 /// No run gets this far, and counting on from here cannot overflow.
@@ -19,6 +19,7 @@ struct Header {
     episodes: u64,
     evicted_episodes: u64,
     evicted_steps: u64,
+    endings: Endings,
 }
 
 /// The fields of a saved [`Episode`] that its accessors index by, and so must agree.
@@ -58,6 +59,7 @@ pub(crate) fn write(
         episodes: store.episodes().len() as u64,
         evicted_episodes: store.ids().start,
         evicted_steps: store.evicted_steps(),
+        endings: store.endings,
     };
     put(writer, &header)?;
     let mut encoded = Vec::new();
@@ -75,7 +77,7 @@ pub(crate) fn read(
     selector: &mut dyn Selector,
     reader: &mut dyn Read,
 ) -> Result<Store, BoxedError> {
-    let Header { format, episodes, evicted_episodes, evicted_steps } = take(reader)?;
+    let Header { format, episodes, evicted_episodes, evicted_steps, endings } = take(reader)?;
     if format != FORMAT {
         return Err(format!("it has format {format}, and this version reads {FORMAT}").into());
     }
@@ -84,6 +86,7 @@ pub(crate) fn read(
     }
     let capacity = like.capacity();
     let mut store = Store::new(like.spec().clone(), capacity, evicted_episodes, evicted_steps);
+    store.endings = endings;
     for _ in 0..episodes {
         let encoded: ByteBuf = take(reader)?;
         rmp_serde::from_slice::<Layout<'_>>(&encoded)?.check(store.spec())?;

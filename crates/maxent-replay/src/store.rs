@@ -2,7 +2,7 @@ use std::{collections::VecDeque, ops::Range, sync::Arc};
 
 use maxent_core::{EnvSpec, Episode, Rng};
 
-use crate::{ReplayError, prefetch::prefetch, step_table::StepTable};
+use crate::{ReplayError, endings::Endings, prefetch::prefetch, step_table::StepTable};
 
 /// One stored step. It names the same step for as long as its episode is stored, and none after.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -21,6 +21,7 @@ pub struct Store {
     episodes: VecDeque<Arc<Episode>>,
     table: StepTable,
     evicted_steps: u64,
+    pub(crate) endings: Endings,
 }
 
 impl Store {
@@ -73,7 +74,14 @@ impl Store {
     /// An empty store, after this many episodes and steps have come and gone.
     pub(crate) fn new(spec: EnvSpec, capacity: usize, first_id: u64, evicted_steps: u64) -> Self {
         let table = StepTable::starting_at(first_id);
-        Self { spec, capacity, episodes: VecDeque::new(), table, evicted_steps }
+        Self {
+            spec,
+            capacity,
+            episodes: VecDeque::new(),
+            table,
+            evicted_steps,
+            endings: Endings::default(),
+        }
     }
 
     pub(crate) fn spec(&self) -> &EnvSpec {
@@ -119,6 +127,7 @@ impl Store {
             self.evicted_steps += oldest.len() as u64;
             self.table.drop_before(self.table.first_id() + 1);
         }
+        self.endings.observe(&episode);
         episode.shrink_to_fit();
         self.episodes.push_back(Arc::new(episode));
         self.table.push(steps, 1);

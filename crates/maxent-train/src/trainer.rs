@@ -185,10 +185,8 @@ impl Trainer {
         let Progress { replay_rng, learner_rng, value_range, normalizer, .. } = &mut self.progress;
         let batch =
             self.replay.sample(self.config.batch, self.collector.goal_rule(), replay_rng)?;
-        let range = self.config.clip_targets.then(|| {
-            value_range.widen(&batch);
-            *value_range
-        });
+        value_range.widen(&batch);
+        let limits = value_range.limits(&self.config);
 
         let (spec, goals) = (self.task.spec(), &mut self.observed.replayed_goals);
         for input in batch.next_inputs.chunks(spec.input_dim()).take(REPLAYED_GOALS_PER_BATCH) {
@@ -197,7 +195,7 @@ impl Trainer {
         goals.drain(..goals.len().saturating_sub(REPLAYED_GOALS * spec.goal_dim));
 
         let noise = needs_noise.then_some(learner_rng);
-        Ok((PackedBatch::new(&batch, normalizer.scaling(), noise, range), batch.picks))
+        Ok((PackedBatch::new(&batch, normalizer.scaling(), noise, limits), batch.picks))
     }
 
     fn learn(&mut self, (batch, picks): (PackedBatch, Vec<Pick>)) -> Result<(), TrainError> {
@@ -220,12 +218,17 @@ impl Trainer {
         })
     }
 
-    pub(crate) fn store(&mut self, mut episode: Episode) -> Result<(), TrainError> {
+    pub(crate) fn store(&mut self, episode: Episode) -> Result<(), TrainError> {
         if self.config.normalize {
             self.progress.normalizer.observe(&episode);
         }
-        episode.shrink_to_fit();
-        Ok(self.replay.insert(episode)?)
+        let inferred = self.replay.infers_terminations();
+        self.replay.insert(episode)?;
+        if self.replay.infers_terminations() != inferred {
+            // The samples so far took successes to go on earning, which the task does not allow.
+            self.progress.value_range = ValueRange::default();
+        }
+        Ok(())
     }
 
     pub(crate) fn diverged(&self, what: &'static str) -> TrainError {

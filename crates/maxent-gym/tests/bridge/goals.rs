@@ -54,6 +54,7 @@ fn a_success_ends_the_episode_only_under_a_goal_that_it_meets() {
         let success = started(class).step(Action::Continuous(&[1.0, 0.0])).unwrap();
         let crash = started(class).step(Action::Continuous(&[0.0, -1.0])).unwrap();
         assert!(success.terminated && crash.terminated);
+        assert_eq!(started(class).knows_terminations(), class == "SaysWhenItEnds");
         // A worker that saw neither step judges them, as after a resume.
         let queries = [
             query(&success, &[1.2, 0.0]),

@@ -1,3 +1,4 @@
+use maxent_core::{EnvError, GoalOutcome, GoalQuery, GoalRule, Rng};
 use maxent_replay::HerStrategy;
 
 use crate::line::*;
@@ -104,4 +105,28 @@ fn a_real_goal_that_changes_is_the_one_of_each_observation() {
     let all = samples(&mut replay, &mut Reach::default());
     let goals = |t| seen(&all, 0, t, |sample| (sample.goal - 1000.0, sample.next[3] - 1000.0));
     assert_eq!([0, 1, 2].map(goals), [[(0.0, 1.0)], [(0.0, 2.0)], [(1.0, 2.0)]]);
+}
+
+#[test]
+fn a_rule_that_cannot_tell_terminations_gets_them_from_real_successes() {
+    struct Silent;
+    impl GoalRule for Silent {
+        fn judge(&mut self, query: GoalQuery<'_>) -> Result<GoalOutcome, EnvError> {
+            Reach::default().judge(query)
+        }
+
+        fn knows_terminations(&self) -> bool {
+            false
+        }
+    }
+    let succeeding = edited(0, &[0.0, 1.0, 2.0, 3.0], |t, step| {
+        (step.terminated, step.success) = (t == 2, Some(t == 2));
+        step.reward = if t == 2 { 0.0 } else { -1.0 };
+    });
+    let mut replay = uniform(config(100, 1, HerStrategy::Future), [succeeding]);
+    let batch = replay.sample(64, Some(&mut Silent), &mut Rng::new(0)).unwrap();
+    let mut samples = batch.returns.iter().zip(&batch.discounts);
+    assert!(samples.all(|sample| sample == (&0.0, &0.0) || sample == (&-1.0, &0.9)));
+    let fixed_horizon = replay.sample(64, Some(&mut Reach::default()), &mut Rng::new(0)).unwrap();
+    assert_eq!(fixed_horizon.discounts, [0.9; 64]);
 }

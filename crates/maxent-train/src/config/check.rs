@@ -41,6 +41,7 @@ impl Config {
         require_within("action_penalty", self.action_penalty, 0.0..=1e6)?;
         require_within("temperature.initial", self.temperature.initial, 1e-8..=1e6)?;
         require_within("temperature.floor", self.temperature.floor, 0.0..=1e6)?;
+        require_within("temperature.relative_floor", self.temperature.relative_floor, 0.0..=1e6)?;
         require_within("exploration.random_share", self.exploration.random_share, 0.0..=1.0)?;
         require_within("exploration.noise", self.exploration.noise, 0.0..=10.0)?;
         require_within("exploration.persistence", self.exploration.persistence, 0.0..=1.0)?;

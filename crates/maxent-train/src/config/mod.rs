@@ -117,6 +117,9 @@ pub struct TemperatureConfig {
     pub tuned: bool,
     /// Tuning never takes α below this.
     pub floor: f64,
+    /// Nor below this share of the span of the rewards for each step: the range of values that they
+    /// allow, times 1 − γ. Rewards of −1 and 0 span 1, and a single final reward of 1 spans 1 − γ.
+    pub relative_floor: f64,
     /// The entropy that tuning aims at, in nats, with continuous actions scaled to [−1, 1].
     pub target_entropy: f64,
 }
@@ -179,12 +182,13 @@ impl Config {
             tau: 0.01,
             target_every: 1,
             clip_targets: false,
-            action_penalty: 0.0,
+            action_penalty: 0.1,
             capacity: 1_000_000,
             temperature: TemperatureConfig {
                 initial: 0.1,
                 tuned: true,
                 floor: 0.0,
+                relative_floor: 0.0,
                 target_entropy,
             },
             exploration: ExplorationConfig { random_share: 0.0, noise: 0.2, persistence: 0.0 },
@@ -205,7 +209,7 @@ impl Config {
             n_step: 1,
             tau: 0.05,
             clip_targets: true,
-            temperature: TemperatureConfig { floor: 0.02, ..plain.temperature },
+            temperature: TemperatureConfig { relative_floor: 0.02, ..plain.temperature },
             exploration: ExplorationConfig { random_share: 0.1, ..plain.exploration },
             eval: EvalConfig { episodes: 100, ..plain.eval },
             her: HerConfig {

@@ -4,6 +4,9 @@ use maxent_nets::{InputScaling, upload};
 use maxent_replay::Batch;
 use serde::{Deserialize, Serialize};
 
+use super::temperature::log_floor;
+use crate::{Config, TemperatureConfig};
+
 /// All that one update reads, randomness included. See [`Batch`] for the meaning of the fields.
 ///
 /// Inputs are scaled features. Only continuous SAC needs noise, which is standard normal.
@@ -27,6 +30,8 @@ pub struct TensorBatch {
     pub next_noise: Option<Tensor<2>>,
     /// `[2]`: the lowest and highest value that rewards alone allow, if targets are clipped.
     pub value_range: Option<Tensor<1>>,
+    /// `[1]`: the least that tuning may make of ln α, in place of the config's fixed floor.
+    pub log_alpha_floor: Option<Tensor<1>>,
     /// The states inside n-step returns, if n is above 1.
     pub passed: Option<PassedStates>,
 }
@@ -45,7 +50,8 @@ pub struct PassedStates {
 impl TensorBatch {
     /// Scales a batch from replay and puts it on `device`, with noise drawn from `rng`.
     pub fn new(batch: &Batch, scaling: &InputScaling, rng: &mut Rng, device: &Device) -> Self {
-        let PackedBatch { values, shape } = PackedBatch::new(batch, scaling, Some(rng), None);
+        let PackedBatch { values, shape } =
+            PackedBatch::new(batch, scaling, Some(rng), Limits::default());
         let len = values.len();
         shape.unpack(upload(values, [len], device))
     }
@@ -60,7 +66,7 @@ pub struct PackedBatch {
 /// The length of each part of a [`PackedBatch`], in the order of [`PackedBatch::new`].
 #[derive(Clone, Copy, PartialEq)]
 pub struct PackedShape {
-    lengths: [usize; 12],
+    lengths: [usize; 13],
     rows: usize,
     features: usize,
     action_dim: usize,
@@ -71,12 +77,12 @@ impl PackedBatch {
         batch: &Batch,
         scaling: &InputScaling,
         mut noise: Option<&mut Rng>,
-        range: Option<ValueRange>,
+        limits: Limits,
     ) -> Self {
         let (rows, action_dim) = (batch.len(), batch.actions.len() / batch.len());
         let mut draw =
             |rows: usize| noise.as_mut().map_or(Vec::new(), |rng| rng.normals(rows * action_dim));
-        let parts: [&[f32]; 12] = [
+        let parts: [&[f32]; 13] = [
             &scaling.apply(&batch.inputs),
             &batch.actions,
             &batch.returns,
@@ -85,7 +91,8 @@ impl PackedBatch {
             batch.weights.as_deref().unwrap_or_default(),
             &draw(rows),
             &draw(rows),
-            range.as_ref().map_or(&[], |range| &range.0),
+            limits.value_range.as_ref().map_or(&[], |range| &range.0),
+            limits.log_alpha_floor.as_slice(),
             &scaling.apply(&batch.passed_inputs),
             &batch.passed_discounts,
             &draw(batch.passed_discounts.len()),
@@ -114,6 +121,7 @@ impl PackedShape {
             noise,
             next_noise,
             value_range,
+            log_alpha_floor,
             passed_inputs,
             passed_discounts,
             passed_noise,
@@ -132,6 +140,7 @@ impl PackedShape {
             noise: matrix(noise, action_dim),
             next_noise: matrix(next_noise, action_dim),
             value_range,
+            log_alpha_floor,
             passed: (matrix(passed_inputs, features).zip(matrix(passed_discounts, rows))).map(
                 |(inputs, discounts)| PassedStates {
                     inputs,
@@ -143,6 +152,13 @@ impl PackedShape {
     }
 }
 
+/// What the rewards so far imply for one update.
+#[derive(Clone, Copy, Default)]
+pub struct Limits {
+    value_range: Option<ValueRange>,
+    log_alpha_floor: Option<f32>,
+}
+
 /// The lowest and highest value that the samples seen so far could add up to.
 ///
 /// No value can exceed that of repeating the best sample for ever, `return / (1 − discount)`, nor
@@ -151,6 +167,19 @@ impl PackedShape {
 pub struct ValueRange([f32; 2]);
 
 impl ValueRange {
+    pub fn limits(self, config: &Config) -> Limits {
+        let [lowest, highest] = self.0.map(f64::from);
+        let span = (highest - lowest) * (1.0 - config.gamma);
+        // In steps of an eighth of an octave, so that rounding in f32 leaves a span of 1 at 1.
+        let span = ((8.0 * span.log2()).round() / 8.0).exp2();
+        let TemperatureConfig { floor, relative_floor, .. } = config.temperature;
+        Limits {
+            value_range: config.clip_targets.then_some(self),
+            log_alpha_floor: (relative_floor > 0.0)
+                .then(|| log_floor(floor.max(relative_floor * span))),
+        }
+    }
+
     pub fn widen(&mut self, batch: &Batch) {
         const UNBOUNDED: f32 = 1e30;
         let [lowest, highest] = &mut self.0;
@@ -180,5 +209,17 @@ mod tests {
         assert_eq!(range_of(&[-1.0, 0.0], &[0.75, 0.75]), [-4.0, 0.0]);
         assert_eq!(range_of(&[0.0, 1.0, -3.0], &[0.75, 0.75, 0.0]), [-3.0, 4.0]);
         assert_eq!(range_of(&[0.0, -1.0], &[1.0, 1.0]), [-1e30, 0.0]);
+    }
+
+    #[test]
+    fn the_temperature_floor_follows_the_span_of_the_rewards() {
+        let actions = maxent_core::ActionSpace::unit_box(1);
+        let spec = maxent_core::EnvSpec { state_dim: 1, goal_dim: 1, actions, max_steps: None };
+        let mut config = Config::for_spec(&spec);
+        config.apply_toml("gamma = 0.75\ntemperature.relative_floor = 0.1").unwrap();
+        let floor = |range| ValueRange(range).limits(&config).log_alpha_floor.unwrap();
+        assert_eq!(floor([-4.000001, 0.0]), log_floor(0.1));
+        assert_eq!(floor([0.0, 1.0]), log_floor(0.025));
+        assert_eq!(floor([0.0, 0.0]), log_floor(0.0));
     }
 }

@@ -163,7 +163,7 @@ impl Learner {
         let Improvement { loss: actor_loss, entropy } =
             self.rule.improve(&mut self.parts, batch, critic_output.without_autodiff(), tau);
         if let Some(entropy) = &entropy {
-            self.parts.temperature.tune(entropy.clone());
+            self.parts.temperature.tune(entropy.clone(), batch.log_alpha_floor.clone());
         }
         Update { critic_loss, actor_loss, q: q.without_autodiff(), target, entropy }
     }

@@ -9,6 +9,10 @@ use crate::TemperatureConfig;
 /// Keeps `q / α` finite where the entropy never falls to its target.
 const SMALLEST_ALPHA: f64 = 1e-8;
 
+pub fn log_floor(floor: f64) -> f32 {
+    floor.max(SMALLEST_ALPHA).ln() as f32
+}
+
 #[derive(Clone)]
 pub struct Temperature {
     log_alpha: Tensor<1>,
@@ -28,7 +32,7 @@ impl Temperature {
         let log_alpha = upload(vec![config.initial.ln() as f32], [1], device);
         let tuning = config.tuned.then_some(Tuning {
             target_entropy: config.target_entropy as f32,
-            log_floor: config.floor.max(SMALLEST_ALPHA).ln() as f32,
+            log_floor: log_floor(config.floor),
             learning_rate,
         });
         Self { adam: Adam::new(&log_alpha), log_alpha, tuning }
@@ -43,11 +47,14 @@ impl Temperature {
     }
 
     /// One step towards the α at which the mean of `entropy` is the target.
-    pub fn tune(&mut self, entropy: Tensor<1>) {
+    pub fn tune(&mut self, entropy: Tensor<1>, moving_floor: Option<Tensor<1>>) {
         let Some(Tuning { target_entropy, log_floor, learning_rate }) = self.tuning else { return };
         let gradient = temperature_gradient(entropy.mean(), target_entropy);
         adam_step(&mut self.adam, &mut self.log_alpha, gradient, learning_rate, None);
-        self.log_alpha.inplace(|log_alpha| log_alpha.clamp_min(log_floor));
+        self.log_alpha.inplace(|log_alpha| match moving_floor {
+            Some(floor) => log_alpha.max_pair(floor),
+            None => log_alpha.clamp_min(log_floor),
+        });
     }
 
     pub fn state(&mut self) -> [(String, &mut Tensor<1>); 4] {
@@ -63,11 +70,17 @@ mod tests {
 
     fn settled(floor: f64) -> f32 {
         let device = Device::default();
-        let config = TemperatureConfig { initial: 3.0, tuned: true, floor, target_entropy: 0.5822 };
+        let config = TemperatureConfig {
+            initial: 3.0,
+            tuned: true,
+            floor,
+            relative_floor: 0.0,
+            target_entropy: 0.5822,
+        };
         let mut temperature = Temperature::new(&config, 0.01, &device);
         for _ in 0..1500 {
             let q = upload(vec![0.0, 1.0], [1, 2], &device);
-            temperature.tune(categorical_entropy(soft_policy(q, temperature.alpha())));
+            temperature.tune(categorical_entropy(soft_policy(q, temperature.alpha())), None);
         }
         temperature.value()
     }
