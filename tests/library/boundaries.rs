@@ -72,7 +72,7 @@ fn an_n_step_target_adds_the_entropy_on_its_way_and_stops_with_its_episode() {
 
 #[test]
 fn no_reset_is_stored_as_a_step() {
-    let mut trainer = start(counters([2, 3]), "envs = 2");
+    let mut trainer = start(counters([2, 3]), "envs = 2\ntime_limit = 3");
     step_to(&mut trainer, 12);
     let mut lengths: Vec<_> = trainer.replay().episodes().map(|episode| episode.len()).collect();
     lengths.sort_unstable();
@@ -142,6 +142,7 @@ fn targets_start_equal_to_critics_that_differ_from_each_other() {
 
 #[test]
 fn evaluation_gives_short_episodes_no_extra_weight() {
-    let mut trainer = start(counters([1, 10]), "eval = { episodes = 4, envs = 2 }");
+    let mut trainer =
+        start(counters([1, 10]), "time_limit = 10\neval = { episodes = 4, envs = 2 }");
     assert_eq!(trainer.evaluate().unwrap().mean_return, 5.5);
 }
