@@ -41,6 +41,20 @@ impl Target {
     }
 }
 
+/// Fetches what lies ahead of `position` past the outer caches. A sweep reads the table once, and
+/// would otherwise push out the state values, which it reads at random and many times.
+#[inline(always)]
+fn stream<T>(position: *const T) {
+    const AHEAD: usize = 384;
+    let _address = position.wrapping_add(AHEAD).cast::<i8>();
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_NTA, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_NTA>(_address);
+    }
+}
+
 /// One row for each *pair* `state * actions + action`. No row is empty.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Table {
@@ -132,14 +146,16 @@ impl Table {
     pub fn back_up(&self, first_state: usize, gamma: f64, v: &[f64], q: &mut [f64]) {
         let first = first_state * self.actions;
         let rows = self.row_starts[first..].windows(2).zip(&self.rewards[first..]);
-        let start = self.row_starts[first] as usize;
-        let mut targets = &self.targets[start..];
-        let mut probabilities = &self.probabilities[start..][..targets.len()];
+        let terms =
+            self.terms(self.span(first).start..self.row_starts[first + q.len()] as usize, v);
+        let mut terms = &terms[..];
         for (q, (ends, reward)) in q.iter_mut().zip(rows) {
+            stream(ends.as_ptr());
+            stream(reward);
             let mut take = |count: usize| {
-                let outcomes = targets[..count].iter().zip(&probabilities[..count]);
-                (targets, probabilities) = (&targets[count..], &probabilities[count..]);
-                outcomes.map(|(target, probability)| probability * target.value(v)).sum::<f64>()
+                let row;
+                (row, terms) = terms.split_at(count);
+                row.iter().sum::<f64>()
             };
             // On a short row, a loop would cost more than its work.
             let expected = match ends[1] - ends[0] {
@@ -151,6 +167,22 @@ impl Table {
             };
             *q = reward + gamma * expected;
         }
+    }
+
+    /// p v(s′) for each of `outcomes`. Successors lie anywhere in memory, and a loop that does
+    /// little else keeps many reads in flight.
+    fn terms(&self, outcomes: Range<usize>, v: &[f64]) -> Vec<f64> {
+        let mut terms = Vec::with_capacity(outcomes.len());
+        let (targets, last_targets) = self.targets[outcomes.clone()].as_chunks::<8>();
+        let (chances, last_chances) = self.probabilities[outcomes].as_chunks::<8>();
+        let term = |(target, chance): (&Target, &f64)| chance * target.value(v);
+        for (targets, chances) in targets.iter().zip(chances) {
+            stream(targets.as_ptr());
+            stream(chances.as_ptr());
+            terms.extend(targets.iter().zip(chances).map(term));
+        }
+        terms.extend(last_targets.iter().zip(last_chances).map(term));
+        terms
     }
 
     /// Fills `q` with r + γ E v(s′) for every pair.
