@@ -3,10 +3,10 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use maxent::{
-    Action, ActionSpace, Rng, Task,
-    core::Ending,
+    Action, ActionSpace, Rng, Task, Trainer,
+    core::{Ending, Episode},
     nets::{AnyNetwork, DenseStack, InputScaling, download},
-    replay::{Replay, ReplayConfig, Uniform},
+    replay::{Replay, ReplayConfig, Selection, Selector, Store, Uniform},
     train::{Learner, Networks, TensorBatch},
 };
 
@@ -145,4 +145,26 @@ fn evaluation_gives_short_episodes_no_extra_weight() {
     let mut trainer =
         start(counters([1, 10]), "time_limit = 10\neval = { episodes = 4, envs = 2 }");
     assert_eq!(trainer.evaluate().unwrap().mean_return, 5.5);
+}
+
+#[test]
+fn replayed_goals_come_from_the_whole_batch() {
+    struct InOrder;
+    impl Selector for InOrder {
+        fn select(&mut self, store: &Store, count: usize, _: &mut Rng) -> Selection {
+            (0..count).map(|index| store.pick(index * store.len() / count)).collect()
+        }
+    }
+    let task = built_in("point-maze");
+    let config = tiny(&task, "batch = 256\nwarmup_steps = 1000");
+    let mut trainer = Trainer::builder(task, &cpu()).selector(InOrder).start(config).unwrap();
+    step_to(&mut trainer, 1016);
+    let goals = trainer.replayed_goals();
+    let replayed = |episode: &&Episode| {
+        (1..=episode.len()).any(|t| goals.chunks(2).any(|goal| goal == episode.achieved_goal(t)))
+    };
+    assert_eq!(
+        trainer.replay().episodes().filter(replayed).count(),
+        trainer.replay().episode_count()
+    );
 }

@@ -99,7 +99,7 @@ pub struct SettingsArgs {
 }
 
 #[derive(Args)]
-pub struct SessionArgs {
+pub struct RunArgs {
     /// Seconds between checkpoints [default: 60, or more where saving is slow]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub checkpoint_every: Option<Duration>,
@@ -116,7 +116,7 @@ pub struct TrainArgs {
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
     #[command(flatten)]
-    pub session: SessionArgs,
+    pub run: RunArgs,
 }
 
 #[derive(Args)]
@@ -130,7 +130,7 @@ pub struct ResumeArgs {
     #[arg(long, value_name = "cpu|ndarray|wgpu")]
     pub device: Option<Backend>,
     #[command(flatten)]
-    pub session: SessionArgs,
+    pub run: RunArgs,
 }
 
 #[derive(Args)]

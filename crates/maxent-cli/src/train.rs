@@ -7,7 +7,7 @@ use maxent::Trainer;
 use serde_json::json;
 
 use crate::{
-    args::{ResumeArgs, SessionArgs, TrainArgs},
+    args::{ResumeArgs, RunArgs, TrainArgs},
     output::{note, print, quoted, score},
     report::REPORT_FILE,
     run::{Interrupt, Outcome, Progress, Run, RunDirectory},
@@ -30,11 +30,7 @@ pub fn train(args: TrainArgs) -> Result<ExitCode> {
         settings.device,
         directory.display()
     ));
-    finish(
-        Run::new(trainer, directory, settings.device, variant, started)?,
-        &interrupt,
-        &args.session,
-    )
+    finish(Run::new(trainer, directory, settings.device, variant, started)?, &interrupt, &args.run)
 }
 
 pub fn resume(args: ResumeArgs) -> Result<ExitCode> {
@@ -48,10 +44,10 @@ pub fn resume(args: ResumeArgs) -> Result<ExitCode> {
     } else {
         note(format_args!("Resuming {task} at step {steps}"));
     }
-    finish(run, &Interrupt::listen()?, &args.session)
+    finish(run, &Interrupt::listen()?, &args.run)
 }
 
-fn finish(mut run: Run, interrupt: &Interrupt, args: &SessionArgs) -> Result<ExitCode> {
+fn finish(mut run: Run, interrupt: &Interrupt, args: &RunArgs) -> Result<ExitCode> {
     let mut progress = Progress::of(&run.trainer);
     let Outcome { metrics, seconds, evaluation } =
         run.drive(&mut progress, interrupt, args.checkpoint_every)?;

@@ -189,7 +189,10 @@ impl Trainer {
         let limits = value_range.limits(&self.config);
 
         let (spec, goals) = (self.task.spec(), &mut self.observed.replayed_goals);
-        for input in batch.next_inputs.chunks(spec.input_dim()).take(REPLAYED_GOALS_PER_BATCH) {
+        // Rows from all over the batch and others each time, as a selector may give them in order.
+        let stride = batch.len().div_ceil(REPLAYED_GOALS_PER_BATCH);
+        let rows = batch.next_inputs.chunks(spec.input_dim());
+        for input in rows.skip(self.runner.updates() as usize % stride).step_by(stride) {
             goals.extend(&input[spec.state_dim..][..spec.goal_dim]);
         }
         goals.drain(..goals.len().saturating_sub(REPLAYED_GOALS * spec.goal_dim));

@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use indicatif::{ProgressBar, ProgressStyle};
 use maxent::{Evaluation, Trainer};
 
@@ -9,7 +11,7 @@ const STYLE: &str = "{wide_bar:.cyan/dim} {human_pos}/{human_len} steps  {msg}  
 pub struct Progress {
     /// `None` keeps quiet.
     bar: Option<ProgressBar>,
-    warned: bool,
+    warned: HashSet<String>,
 }
 
 impl Progress {
@@ -18,11 +20,11 @@ impl Progress {
         let bar = ProgressBar::new(trainer.config().steps).with_style(style.progress_chars("━━─"));
         let bar = bar.with_position(trainer.steps());
         bar.reset_eta();
-        Self { bar: Some(bar), warned: false }
+        Self { bar: Some(bar), warned: HashSet::new() }
     }
 
     pub fn quiet() -> Self {
-        Self { bar: None, warned: false }
+        Self { bar: None, warned: HashSet::new() }
     }
 
     pub fn show(&mut self, trainer: &Trainer, evaluation: Option<&Evaluation>) {
@@ -37,8 +39,10 @@ impl Progress {
                 trainer.steps(),
                 score(evaluation)
             ));
-            if !self.warned {
-                self.warned = warn(trainer, evaluation);
+            for warning in warnings(trainer, evaluation) {
+                if self.warned.insert(warning.clone()) {
+                    note(format_args!("note: {warning}"));
+                }
             }
         });
     }
@@ -54,21 +58,24 @@ impl Drop for Progress {
     }
 }
 
-/// Points out settings that do not do what the user may think. Returns whether there were any.
-fn warn(trainer: &Trainer, evaluation: &Evaluation) -> bool {
-    let (config, spec) = (trainer.config(), trainer.task().spec());
-    let no_success = config.until_success.is_some() && evaluation.success_rate.is_none();
-    if no_success {
-        note(
-            "note: the task has not reported success or failure, so --until-success cannot stop it",
+/// What the user may not expect of this run.
+fn warnings(trainer: &Trainer, evaluation: &Evaluation) -> Vec<String> {
+    let (config, metrics, mut warnings) = (trainer.config(), trainer.metrics(), Vec::new());
+    if config.until_success.is_some() && evaluation.success_rate.is_none() {
+        warnings.push(
+            "the task has reported no success or failure for --until-success to go by".into(),
         );
     }
-    let cut = spec.max_steps.is_none() && trainer.metrics().episodes_cut > 0;
-    if cut {
+    if trainer.task().spec().max_steps.is_none() && metrics.episodes_cut > 0 {
         let limit = config.time_limit;
-        note(format_args!(
-            "note: episodes are cut at {limit} steps; change that with --set time_limit=N"
+        warnings.push(format!(
+            "episodes are cut at {limit} steps; change that with --set time_limit=N"
         ));
     }
-    no_success || cut
+    if metrics.selector.failed_refits > 0 {
+        let cause = metrics.selector.last_failure;
+        warnings
+            .push(format!("a fit of MEP's density failed, so the one before was kept: {cause}"));
+    }
+    warnings
 }
