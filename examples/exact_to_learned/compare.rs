@@ -9,6 +9,8 @@ use maxent::{
     tabular::{Mdp, MdpEnv, SolveConfig, solve},
 };
 
+const STAGES: u64 = 6;
+
 /// The worst case over the reachable states.
 #[derive(Debug)]
 pub struct Gap {
@@ -32,7 +34,13 @@ pub fn compare(mdp: &Arc<Mdp>, settings: &str) -> Result<Gap, Box<dyn Error>> {
 
     let device = Backend::Cpu.device()?;
     let mut trainer = Trainer::new(task, config, &device)?;
-    trainer.train()?;
+    // Slippery moves make gradients noisy, and only ever smaller steps let the weights settle.
+    for stage in 1..=STAGES {
+        while trainer.steps() < trainer.config().steps * stage / STAGES {
+            trainer.step()?;
+        }
+        trainer.set_learning_rate(trainer.config().lr / 2.5)?;
+    }
 
     let states = mdp.reachable_states();
     let inputs: Vec<_> = states.iter().flat_map(|&state| env.observation(state).state).collect();

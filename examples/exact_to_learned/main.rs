@@ -12,9 +12,17 @@ use maxent::{
     tabular::{Mdp, builtin},
 };
 
+/// From its usual start, few episodes see the far side of the lake. q* does not depend on the start.
+fn starting_anywhere(mdp: &Mdp) -> maxent::tabular::Result<Mdp> {
+    let (reachable, mut initial) = (mdp.reachable_states(), vec![0.0; mdp.states()]);
+    reachable.iter().for_each(|&state| initial[state] = 1.0 / reachable.len() as f64);
+    let outcomes = |state| (0..mdp.actions()).map(move |action| mdp.outcomes(state, action));
+    Mdp::from_outcomes((0..mdp.states()).map(outcomes), Some(initial))
+}
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let extra = std::env::args().skip(1).collect::<Vec<_>>().join("\n");
-    let lake = Arc::new(builtin("frozen-lake").expect("it is built in"));
+    let lake = Arc::new(starting_anywhere(&builtin("frozen-lake").expect("it is built in"))?);
     let random = Arc::new(Mdp::random(20, 4, 3, &mut Rng::new(0))?);
 
     println!("MDP           α     learner  q error  policy distance");

@@ -16,7 +16,7 @@ use crate::support::*;
 fn discrete_learners_reach_the_exact_soft_solution() {
     let mdp = Arc::new(Mdp::random(6, 3, 2, &mut Rng::new(1)).unwrap());
     for algo in ["soft-q", "sac"] {
-        let quick = "steps = 200_000\nupdates_per_step = 0.02\nbatch = 512\nlr = 5e-4\ngamma = 0.7";
+        let quick = "steps = 200_000\nupdates_per_step = 0.02\nbatch = 512\ngamma = 0.7";
         let gap =
             compare::compare(&mdp, &format!("algo = '{algo}'\ntemperature.initial = 0.5\n{quick}"))
                 .unwrap();

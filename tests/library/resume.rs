@@ -164,3 +164,15 @@ fn a_saved_policy_keeps_its_normaliser_and_evaluation_leaves_it_alone() {
         }
     }
 }
+
+#[test]
+fn a_changed_learning_rate_takes_effect_and_is_resumed() {
+    let mut runs = [(); 2].map(|()| start(built_in("push"), ""));
+    runs.iter_mut().for_each(|run| step_to(run, 60));
+    let [mut changed, mut unchanged] = runs;
+    changed.set_learning_rate(1e-2).unwrap();
+    let mut resumed = reopened(&mut changed, built_in("push"));
+    [&mut changed, &mut unchanged, &mut resumed].into_iter().for_each(|run| step_to(run, 70));
+    assert!(checkpoint_bytes(&mut resumed) == checkpoint_bytes(&mut changed));
+    assert_ne!(weights(&changed.learner().critics()), weights(&unchanged.learner().critics()));
+}

@@ -141,6 +141,17 @@ impl Trainer {
         Ok(())
     }
 
+    /// Changes `lr` from the next update on, which is how you run a schedule. Checkpoints keep it.
+    /// On a GPU each change captures the update anew, so change it in steps.
+    pub fn set_learning_rate(&mut self, lr: f64) -> Result<(), TrainError> {
+        let config = Config { lr, ..self.config.clone() };
+        config.check(self.task.spec())?;
+        let mut learner = self.learner().clone();
+        learner.set_learning_rate(lr as f32);
+        (self.config, self.runner) = (config, self.runner.with(learner));
+        Ok(())
+    }
+
     fn act_and_learn(&mut self) -> Result<(), TrainError> {
         let after = self.progress.steps + self.config.envs as u64;
         let due = self.updates_due(after);

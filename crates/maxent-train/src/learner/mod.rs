@@ -237,6 +237,12 @@ impl Learner {
         self.target_every == 1 && networks.all(|network| network.downcast::<DenseStack>().is_some())
     }
 
+    pub(crate) fn set_learning_rate(&mut self, rate: f32) {
+        let Parts { actor, critics, temperature, .. } = &mut self.parts;
+        actor.iter_mut().chain([critics]).for_each(|model| model.learning_rate = rate);
+        temperature.tuning.iter_mut().for_each(|tuning| tuning.learning_rate = rate);
+    }
+
     pub(crate) fn set_updates(&mut self, updates: u64) {
         self.updates = updates;
     }

@@ -13,7 +13,7 @@ pub struct Model {
     adams: Vec<Adam>,
     /// Empty without a target network.
     targets: Vec<Tensor<1>>,
-    learning_rate: f32,
+    pub learning_rate: f32,
 }
 
 impl Model {

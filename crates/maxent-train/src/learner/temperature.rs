@@ -17,14 +17,14 @@ pub fn log_floor(floor: f64) -> f32 {
 pub struct Temperature {
     log_alpha: Tensor<1>,
     adam: Adam,
-    tuning: Option<Tuning>,
+    pub tuning: Option<Tuning>,
 }
 
 #[derive(Clone, Copy)]
-struct Tuning {
+pub struct Tuning {
     target_entropy: f32,
     log_floor: f32,
-    learning_rate: f32,
+    pub learning_rate: f32,
 }
 
 impl Temperature {
