@@ -12,6 +12,7 @@ mod layout;
 pub mod portable;
 
 use burn::tensor::Tensor;
+use maxent_loss::CriticMix;
 
 pub use adam::{Adam, Polyak};
 #[cfg(feature = "flex")]
@@ -72,6 +73,63 @@ pub fn squashed_gaussian(head: Tensor<2>, noise: Tensor<2>) -> Sample {
         return cpu::squashed_gaussian(head, noise);
     }
     portable::squashed_gaussian(head, noise)
+}
+
+/// The columns of `left`, and then those of `right`.
+///
+/// # Panics
+/// If they differ in their number of rows.
+pub fn join_columns(left: Tensor<2>, right: Tensor<2>) -> Tensor<2> {
+    assert_eq!(left.dims()[0], right.dims()[0], "the parts differ in their number of rows");
+    #[cfg(feature = "flex")]
+    if cpu::accepts(&left) && cpu::accepts(&right) {
+        return cpu::join_columns(left, right);
+    }
+    portable::join_columns(left, right)
+}
+
+/// The batch's mean of [`maxent_loss::critic_loss`] times `weights`. Gradients reach `q` only.
+///
+/// # Shapes
+/// `q` is `[critics, batch, 1]`; `target` and `weights` are `[batch]`; the result is `[1]`.
+///
+/// # Panics
+/// If the shapes are not these.
+pub fn mean_critic_loss(q: Tensor<3>, target: Tensor<1>, weights: Option<Tensor<1>>) -> Tensor<1> {
+    for samples in weights.iter().chain([&target]) {
+        assert_one_value_for_each(&q, samples);
+    }
+    #[cfg(feature = "flex")]
+    if cpu::accepts(&q) {
+        return cpu::mean_critic_loss(q, target, weights);
+    }
+    portable::mean_critic_loss(q, target, weights)
+}
+
+/// The batch's mean of [`maxent_loss::actor_loss`], for the critics' mixed values.
+///
+/// # Shapes
+/// `q` is `[critics, batch, 1]` and `log_prob` is `[batch]`; `alpha` and the result are `[1]`.
+///
+/// # Panics
+/// If the shapes are not these.
+pub fn mean_actor_loss(
+    q: Tensor<3>,
+    mix: CriticMix,
+    log_prob: Tensor<1>,
+    alpha: Tensor<1>,
+) -> Tensor<1> {
+    assert_one_value_for_each(&q, &log_prob);
+    #[cfg(feature = "flex")]
+    if cpu::accepts(&q) {
+        return cpu::mean_actor_loss(q, mix, log_prob, alpha);
+    }
+    portable::mean_actor_loss(q, mix, log_prob, alpha)
+}
+
+#[track_caller]
+fn assert_one_value_for_each(q: &Tensor<3>, samples: &Tensor<1>) {
+    assert_eq!(q.dims()[1..], [samples.dims()[0], 1], "q does not have one value for each sample");
 }
 
 /// Takes one Adam step on flat `weights`, then moves a target copy towards them.

@@ -11,6 +11,7 @@ use burn::tensor::{
     Tensor,
     activation::{relu, softplus},
 };
+use maxent_loss::{CriticMix, actor_loss, critic_loss};
 
 use crate::{Adam, LAYER_NORM_EPSILON, LOG_STD_RANGE, Polyak, Sample, StackLayout};
 
@@ -50,6 +51,27 @@ pub fn squashed_gaussian(head: Tensor<2>, noise: Tensor<2>) -> Sample {
     // tanh is ±1 in f32 long before this limit, and some GPU drivers give NaN far beyond it.
     let action = unsquashed.clamp(-20.0, 20.0).tanh();
     Sample { action, log_prob: (gaussian - log_slope).sum_dim(1).reshape([batch]) }
+}
+
+/// See [`crate::join_columns`].
+pub fn join_columns(left: Tensor<2>, right: Tensor<2>) -> Tensor<2> {
+    Tensor::cat(vec![left, right], 1)
+}
+
+/// See [`crate::mean_critic_loss`].
+pub fn mean_critic_loss(q: Tensor<3>, target: Tensor<1>, weights: Option<Tensor<1>>) -> Tensor<1> {
+    let weights = weights.map(Tensor::without_autodiff);
+    weights.into_iter().fold(critic_loss(q.squeeze_dim(2), target), Tensor::mul).mean()
+}
+
+/// See [`crate::mean_actor_loss`].
+pub fn mean_actor_loss(
+    q: Tensor<3>,
+    mix: CriticMix,
+    log_prob: Tensor<1>,
+    alpha: Tensor<1>,
+) -> Tensor<1> {
+    actor_loss(mix.apply(q).reshape([-1]), log_prob, alpha).mean()
 }
 
 /// See [`crate::adam_step`].

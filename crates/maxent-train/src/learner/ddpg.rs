@@ -28,7 +28,8 @@ impl Rule for Ddpg {
         let action = act(&actor, batch.inputs.clone());
         let q = parts.value_of(&parts.critics.current(), batch.inputs.clone(), action.clone());
         let penalty = action.square().mean_dim(1).squeeze_dim(1) * parts.action_penalty;
-        Improvement { loss: Some(parts.descend_actor(actor, penalty - q, tau)), entropy: None }
+        let loss = parts.descend_actor(actor, (penalty - q).mean(), tau);
+        Improvement { loss: Some(loss), entropy: None }
     }
 
     fn head(&self, parts: &Parts) -> Head {

@@ -23,7 +23,7 @@ impl Rule for DiscreteSac {
         Some(categorical_entropy(log_probs(&parts.actor().current(), inputs)))
     }
 
-    fn taken_values(&self, critics: &AnyNetwork, batch: &TensorBatch) -> (Tensor<2>, Tensor<3>) {
+    fn taken_values(&self, critics: &AnyNetwork, batch: &TensorBatch) -> [Tensor<3>; 2] {
         taken_values(critics, batch)
     }
 
@@ -39,7 +39,8 @@ impl Rule for DiscreteSac {
         let q = parts.mix.apply(q).squeeze_dim(0);
         let losses = discrete_actor_loss(q, log_probs.clone(), parts.temperature.alpha());
         let entropy = categorical_entropy(log_probs.without_autodiff());
-        Improvement { loss: Some(parts.descend_actor(actor, losses, tau)), entropy: Some(entropy) }
+        let loss = parts.descend_actor(actor, losses.mean(), tau);
+        Improvement { loss: Some(loss), entropy: Some(entropy) }
     }
 
     fn head(&self, _: &Parts) -> Head {
@@ -59,7 +60,7 @@ impl Rule for SoftQ {
         Some(softmax_entropy(parts, parts.critics.current().forward(inputs)))
     }
 
-    fn taken_values(&self, critics: &AnyNetwork, batch: &TensorBatch) -> (Tensor<2>, Tensor<3>) {
+    fn taken_values(&self, critics: &AnyNetwork, batch: &TensorBatch) -> [Tensor<3>; 2] {
         taken_values(critics, batch)
     }
 
@@ -91,8 +92,8 @@ fn target_q(parts: &Parts, inputs: Tensor<2>) -> Tensor<2> {
     parts.mix.apply(parts.critics.target().forward(inputs)).squeeze_dim(0)
 }
 
-fn taken_values(critics: &AnyNetwork, batch: &TensorBatch) -> (Tensor<2>, Tensor<3>) {
+fn taken_values(critics: &AnyNetwork, batch: &TensorBatch) -> [Tensor<3>; 2] {
     let output = critics.forward(batch.inputs.clone());
     let taken = batch.actions.clone().int().unsqueeze::<3>().repeat_dim(0, output.dims()[0]);
-    (output.clone().gather(2, taken).squeeze_dim(2), output)
+    [output.clone().gather(2, taken), output]
 }

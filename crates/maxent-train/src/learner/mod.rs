@@ -14,8 +14,9 @@ pub(crate) use batch::{PackedBatch, ValueRange};
 pub use batch::{PassedStates, TensorBatch};
 use burn::tensor::{Device, Tensor};
 use maxent_core::{ActionSpace, EnvSpec};
-use maxent_loss::{CriticMix, critic_loss, soft_target};
+use maxent_loss::{CriticMix, soft_target};
 use maxent_nets::{AnyNetwork, DenseStack, Head};
+use maxent_ops::{join_columns, mean_critic_loss};
 use model::Model;
 pub use networks::{NetworkShape, Networks};
 pub(crate) use runner::Runner;
@@ -60,10 +61,10 @@ trait Rule: Send + Sync {
         noise: Option<Tensor<2>>,
     ) -> Option<Tensor<1>>;
 
-    /// The critics' `[critics, batch]` values of the actions taken, and their whole output.
-    fn taken_values(&self, critics: &AnyNetwork, batch: &TensorBatch) -> (Tensor<2>, Tensor<3>) {
-        let output = critics.forward(with_actions(batch.inputs.clone(), batch.actions.clone()));
-        (output.clone().squeeze_dim(2), output)
+    /// The critics' `[critics, batch, 1]` values of the actions taken, and their whole output.
+    fn taken_values(&self, critics: &AnyNetwork, batch: &TensorBatch) -> [Tensor<3>; 2] {
+        let output = action_values(critics, batch.inputs.clone(), batch.actions.clone());
+        [output.clone(), output]
     }
 
     /// Steps the policy, after the critics. `critic_output` is from before their step.
@@ -155,9 +156,8 @@ impl Learner {
         let target = self.target(batch);
 
         let critics = self.parts.critics.training();
-        let (q, critic_output) = self.rule.taken_values(&critics, batch);
-        let losses = critic_loss(q.clone(), target.clone());
-        let loss = batch.weights.clone().into_iter().fold(losses, Tensor::mul).mean();
+        let [q, critic_output] = self.rule.taken_values(&critics, batch);
+        let loss = mean_critic_loss(q.clone(), target.clone(), batch.weights.clone());
         let critic_loss = self.parts.critics.descend(critics, loss, tau);
 
         let Improvement { loss: actor_loss, entropy } =
@@ -165,7 +165,7 @@ impl Learner {
         if let Some(entropy) = &entropy {
             self.parts.temperature.tune(entropy.clone(), batch.log_alpha_floor.clone());
         }
-        Update { critic_loss, actor_loss, q: q.without_autodiff(), target, entropy }
+        Update { critic_loss, actor_loss, q: q.without_autodiff().squeeze_dim(2), target, entropy }
     }
 
     fn target(&self, batch: &TensorBatch) -> Tensor<1> {
@@ -253,21 +253,17 @@ impl Parts {
         self.actor.as_ref().expect("`Networks::check` saw to it")
     }
 
-    fn descend_actor(
-        &mut self,
-        actor: AnyNetwork,
-        losses: Tensor<1>,
-        tau: Option<f32>,
-    ) -> Tensor<1> {
-        self.actor.as_mut().expect("`Networks::check` saw to it").descend(actor, losses.mean(), tau)
+    fn descend_actor(&mut self, actor: AnyNetwork, loss: Tensor<1>, tau: Option<f32>) -> Tensor<1> {
+        self.actor.as_mut().expect("`Networks::check` saw to it").descend(actor, loss, tau)
     }
 
     /// The critics' mixed value of continuous actions.
     fn value_of(&self, critics: &AnyNetwork, inputs: Tensor<2>, actions: Tensor<2>) -> Tensor<1> {
-        self.mix.apply(critics.forward(with_actions(inputs, actions))).reshape([-1])
+        self.mix.apply(action_values(critics, inputs, actions)).reshape([-1])
     }
 }
 
-fn with_actions(inputs: Tensor<2>, actions: Tensor<2>) -> Tensor<2> {
-    Tensor::cat(vec![inputs, actions], 1)
+/// Each critic's value of continuous actions: `[critics, batch, 1]`.
+fn action_values(critics: &AnyNetwork, inputs: Tensor<2>, actions: Tensor<2>) -> Tensor<3> {
+    critics.forward(join_columns(inputs, actions))
 }

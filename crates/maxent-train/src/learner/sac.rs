@@ -1,10 +1,11 @@
 //! Soft actor-critic (Haarnoja et al. 2018).
 
 use burn::tensor::Tensor;
-use maxent_loss::{actor_loss, soft_value};
+use maxent_loss::soft_value;
 use maxent_nets::{AnyNetwork, Head, Sample, squashed_gaussian};
+use maxent_ops::mean_actor_loss;
 
-use super::{Improvement, Parts, Rule, TensorBatch};
+use super::{Improvement, Parts, Rule, TensorBatch, action_values};
 
 pub struct Sac;
 
@@ -38,9 +39,9 @@ impl Rule for Sac {
     ) -> Improvement {
         let actor = parts.actor().training();
         let Sample { action, log_prob } = draw(&actor, batch.inputs.clone(), batch.noise.clone());
-        let q = parts.value_of(&parts.critics.current(), batch.inputs.clone(), action);
-        let losses = actor_loss(q, log_prob.clone(), parts.temperature.alpha());
-        let loss = parts.descend_actor(actor, losses, tau);
+        let q = action_values(&parts.critics.current(), batch.inputs.clone(), action);
+        let loss = mean_actor_loss(q, parts.mix, log_prob.clone(), parts.temperature.alpha());
+        let loss = parts.descend_actor(actor, loss, tau);
         Improvement { loss: Some(loss), entropy: Some(-log_prob.without_autodiff()) }
     }
 
