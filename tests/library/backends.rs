@@ -112,6 +112,34 @@ fn a_run_goes_on_alike_on_every_backend() {
 
 #[cfg(feature = "wgpu")]
 #[test]
+fn every_learner_is_captured_and_tracks_its_plain_updates() {
+    let device = maxent::Backend::Wgpu.device().unwrap();
+    for (task, changes) in [
+        ("pendulum", "batch = 64"),
+        ("pendulum", "temperature.tuned = false\nn_step = 3"),
+        ("point-maze", "algo = 'ddpg'\nreplay = 'per'"),
+        ("bit-flip-5", "algo = 'sac'"),
+        ("bit-flip-5", "algo = 'soft-q'"),
+    ] {
+        let config = tiny(&built_in(task), &format!("warmup_steps = 200\n{changes}"));
+        let builder = || Trainer::builder(built_in(task), &device);
+        let [plain, captured] = [builder().without_capture(), builder()].map(|builder| {
+            let mut trainer = builder.start(config.clone()).unwrap();
+            step_to(&mut trainer, 210);
+            trainer
+        });
+        assert!(captured.is_captured() && !plain.is_captured(), "{task}, {changes}");
+        let [plain, captured] = [plain, captured].map(|trainer| {
+            let learner = trainer.learner();
+            let networks = [learner.policy_network(), learner.target_critics()];
+            [networks.each_ref().map(weights).concat(), vec![learner.temperature()]].concat()
+        });
+        assert_close(&captured, &plain, 1e-4, format_args!("{task}, {changes}"));
+    }
+}
+
+#[cfg(feature = "wgpu")]
+#[test]
 fn captured_updates_track_plain_ones_in_flat_memory() {
     let device = maxent::Backend::Wgpu.device().unwrap();
     let builder = || Trainer::builder(built_in("point-maze"), &device);

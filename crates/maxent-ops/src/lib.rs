@@ -1,13 +1,19 @@
 //! The few tensor operations in which small networks spend their time, each fused into one.
 //!
 //! Every operation has a definition in plain Burn operations, in [`portable`], which runs on any
-//! device. On Burn's flex backend the functions at the top of this crate switch to tuned kernels
-//! that use vector instructions and several cores. How those split their work depends on shapes
-//! alone, so results are the same on any number of cores.
+//! device. The functions at the top of this crate switch to tuned kernels on two of Burn's backends:
+//!
+//! - On flex they use vector instructions and several cores. How they split their work depends on
+//!   shapes alone, so results are the same on any number of cores.
+//! - On WGPU, with the `wgpu` feature, they are CubeCL kernels that need few launches.
 
 mod adam;
 #[cfg(feature = "flex")]
 mod cpu;
+#[cfg(feature = "wgpu")]
+mod gpu;
+#[cfg(any(feature = "flex", feature = "wgpu"))]
+mod graph;
 mod layout;
 pub mod portable;
 
@@ -50,6 +56,10 @@ pub fn dense_stack(layout: &StackLayout, weights: Tensor<1>, input: Tensor<2>) -
     if cpu::accepts(&weights) && cpu::accepts(&input) {
         return cpu::dense_stack(layout, weights, input);
     }
+    #[cfg(feature = "wgpu")]
+    if gpu::accepts(&weights) && gpu::accepts(&input) && gpu::fits(layout, input.dims()[0]) {
+        return gpu::dense_stack(layout, weights, input);
+    }
     portable::dense_stack(layout, weights, input)
 }
 
@@ -72,6 +82,10 @@ pub fn squashed_gaussian(head: Tensor<2>, noise: Tensor<2>) -> Sample {
     if cpu::accepts(&head) && cpu::accepts(&noise) {
         return cpu::squashed_gaussian(head, noise);
     }
+    #[cfg(feature = "wgpu")]
+    if gpu::accepts(&head) && gpu::accepts(&noise) {
+        return gpu::squashed_gaussian(head, noise);
+    }
     portable::squashed_gaussian(head, noise)
 }
 
@@ -84,6 +98,10 @@ pub fn join_columns(left: Tensor<2>, right: Tensor<2>) -> Tensor<2> {
     #[cfg(feature = "flex")]
     if cpu::accepts(&left) && cpu::accepts(&right) {
         return cpu::join_columns(left, right);
+    }
+    #[cfg(feature = "wgpu")]
+    if gpu::accepts(&left) && gpu::accepts(&right) {
+        return gpu::join_columns(left, right);
     }
     portable::join_columns(left, right)
 }
@@ -102,6 +120,10 @@ pub fn mean_critic_loss(q: Tensor<3>, target: Tensor<1>, weights: Option<Tensor<
     #[cfg(feature = "flex")]
     if cpu::accepts(&q) {
         return cpu::mean_critic_loss(q, target, weights);
+    }
+    #[cfg(feature = "wgpu")]
+    if gpu::accepts(&q) {
+        return gpu::mean_critic_loss(q, target, weights);
     }
     portable::mean_critic_loss(q, target, weights)
 }
@@ -123,6 +145,10 @@ pub fn mean_actor_loss(
     #[cfg(feature = "flex")]
     if cpu::accepts(&q) {
         return cpu::mean_actor_loss(q, mix, log_prob, alpha);
+    }
+    #[cfg(feature = "wgpu")]
+    if gpu::accepts(&q) {
+        return gpu::mean_actor_loss(q, mix, log_prob, alpha);
     }
     portable::mean_actor_loss(q, mix, log_prob, alpha)
 }
@@ -153,5 +179,20 @@ pub fn adam_step(
     if cpu::accepts(weights) {
         return cpu::adam_step(adam, weights, gradient, learning_rate, polyak);
     }
+    #[cfg(feature = "wgpu")]
+    if gpu::accepts(weights) {
+        return gpu::adam_step(adam, weights, gradient, learning_rate, polyak);
+    }
     portable::adam_step(adam, weights, gradient, learning_rate, polyak);
+}
+
+/// Names the memory that holds `tensor`, to see whether later operations write in place.
+/// `None` unless it is on WGPU.
+#[cfg_attr(not(feature = "wgpu"), expect(unused_variables))]
+pub fn memory_id(tensor: &Tensor<1>) -> Option<usize> {
+    #[cfg(feature = "wgpu")]
+    if gpu::accepts(tensor) {
+        return Some(gpu::memory_id(tensor));
+    }
+    None
 }

@@ -1,13 +1,34 @@
-//! The tuned CPU kernels give the values and gradients of the portable definitions.
+//! The tuned kernels give the values and gradients that the portable definitions have on the CPU.
 #![cfg(feature = "flex")]
 
 use burn::tensor::{Device, Tensor, TensorData, Tolerance};
 use maxent_core::Rng;
+use maxent_loss::CriticMix;
 use maxent_ops::{Adam, Polyak, Sample, StackLayout, portable};
+
+/// Each device that has kernels.
+fn devices() -> Vec<Device> {
+    #[cfg(feature = "wgpu")]
+    static GPU: std::sync::LazyLock<Device> =
+        std::sync::LazyLock::new(|| Device::wgpu_options().init().unwrap());
+    vec![
+        Device::flex(),
+        #[cfg(feature = "wgpu")]
+        GPU.clone(),
+    ]
+}
 
 fn random<const D: usize>(rng: &mut Rng, shape: [usize; D], scale: f32) -> Tensor<D> {
     let values = rng.normals(shape.iter().product());
     Tensor::from_data(TensorData::new(values, shape), &Device::flex()) * scale
+}
+
+fn on<const D: usize>(device: &Device, tensor: &Tensor<D>) -> Tensor<D> {
+    Tensor::from_data(tensor.to_data(), device)
+}
+
+fn tracked<const D: usize>(tensor: Tensor<D>, wanted: bool) -> Tensor<D> {
+    if wanted { tensor.autodiff().require_grad() } else { tensor }
 }
 
 #[track_caller]
@@ -19,9 +40,41 @@ fn assert_close(tuned: &[TensorData], portable: &[TensorData]) {
     }
 }
 
+#[track_caller]
+fn assert_agree<Op: Copy>(
+    [tuned, portable]: [Op; 2],
+    run: impl Fn(Op, &Device) -> Vec<TensorData>,
+) {
+    let expected = run(portable, &Device::flex());
+    for device in devices() {
+        assert_close(&run(tuned, &device), &expected);
+    }
+}
+
+fn assert_stacks_agree(
+    layout: &StackLayout,
+    batch: usize,
+    [track_weights, track_input]: [bool; 2],
+) {
+    let mut rng = Rng::new(0);
+    let weights = random(&mut rng, [layout.weight_count()], 0.2);
+    let input = random(&mut rng, [layout.inputs, batch], 1.0);
+    let upstream = random(&mut rng, [layout.members, batch, layout.outputs], 1.0);
+    assert_agree([maxent_ops::dense_stack, portable::dense_stack], |stack, device| {
+        let weights = tracked(on(device, &weights), track_weights);
+        // Transposed, to be a view that is not contiguous.
+        let input = tracked(on(device, &input).transpose(), track_input);
+        let output = stack(layout, weights.clone(), input.clone());
+        let gradients = (output.clone() * on(device, &upstream)).backward();
+        let mut results = vec![output.into_data()];
+        results.extend(weights.grad(&gradients).map(Tensor::into_data));
+        results.extend(input.grad(&gradients).map(Tensor::into_data));
+        results
+    });
+}
+
 #[test]
 fn dense_stacks_agree_at_odd_and_split_shapes() {
-    let mut rng = Rng::new(0);
     let shapes: [(usize, usize, &[usize], usize, usize); 7] = [
         (1, 1, &[], 1, 1),
         (2, 4, &[64, 64], 1, 100),
@@ -32,90 +85,138 @@ fn dense_stacks_agree_at_odd_and_split_shapes() {
         (2, 30, &[260, 250], 2, 259),
     ];
     for (members, inputs, hidden, outputs, batch) in shapes {
-        for (layer_norm, track_weights, track_input) in
-            [(false, true, true), (true, true, true), (true, false, true), (false, true, false)]
-        {
+        for (layer_norm, tracked) in [
+            (false, [true, true]),
+            (true, [true, true]),
+            (true, [false, true]),
+            (false, [true, false]),
+        ] {
             let layout =
                 StackLayout { members, inputs, hidden: hidden.into(), outputs, layer_norm };
-            let weights = random(&mut rng, [layout.weight_count()], 0.2);
-            // Transposed, to be a view that is not contiguous.
-            let input = random(&mut rng, [inputs, batch], 1.0).transpose();
-            let upstream = random(&mut rng, [members, batch, outputs], 1.0);
-            let run = |stack: fn(&StackLayout, Tensor<1>, Tensor<2>) -> Tensor<3>| {
-                let (mut weights, mut input) = (weights.clone(), input.clone());
-                if track_weights {
-                    weights = weights.autodiff().require_grad();
-                }
-                if track_input {
-                    input = input.autodiff().require_grad();
-                }
-                let output = stack(&layout, weights.clone(), input.clone());
-                let gradients = (output.clone() * upstream.clone()).sum().backward();
-                let mut results = vec![output.into_data()];
-                results.extend(weights.grad(&gradients).map(Tensor::into_data));
-                results.extend(input.grad(&gradients).map(Tensor::into_data));
-                results
-            };
-            assert_close(&run(maxent_ops::dense_stack), &run(portable::dense_stack));
+            assert_stacks_agree(&layout, batch, tracked);
         }
     }
 }
 
-type Squash = fn(Tensor<2>, Tensor<2>) -> Sample;
+/// No ReLU here: among millions, some would round to the other side of zero.
+#[test]
+fn products_agree_at_the_sizes_that_take_larger_tiles() {
+    for (members, inputs, outputs, batch) in [
+        (2, 9, 130, 1400),
+        (2, 9, 130, 4100),
+        (8, 270, 260, 7),
+        (15, 270, 260, 7),
+        (1, 130, 5, 8200),
+    ] {
+        let layout = StackLayout { members, inputs, hidden: vec![], outputs, layer_norm: false };
+        assert_stacks_agree(&layout, batch, [true, true]);
+    }
+}
 
 #[test]
 fn squashed_gaussians_agree_also_where_clamped() {
     let mut rng = Rng::new(1);
-    let head = random(&mut rng, [50, 6], 2.0);
-    let [noise, upstream] = [(); 2].map(|()| random(&mut rng, [50, 3], 1.0));
-    let run = |squash: Squash| {
-        let head = head.clone().autodiff().require_grad();
-        let Sample { action, log_prob } = squash(head.clone(), noise.clone());
-        let loss = (action.clone() * upstream.clone()).sum() + log_prob.clone().square().mean();
+    let head = random(&mut rng, [300, 6], 2.0);
+    let [noise, upstream] = [(); 2].map(|()| random(&mut rng, [300, 3], 1.0));
+    assert_agree([maxent_ops::squashed_gaussian, portable::squashed_gaussian], |squash, device| {
+        let head = tracked(on(device, &head), true);
+        let Sample { action, log_prob } = squash(head.clone(), on(device, &noise));
+        let loss =
+            (action.clone() * on(device, &upstream)).sum() + log_prob.clone().square().mean();
         let gradient = head.grad(&loss.backward()).unwrap();
-        [action.into_data(), log_prob.into_data(), gradient.into_data()]
-    };
-    assert_close(&run(maxent_ops::squashed_gaussian), &run(portable::squashed_gaussian));
+        vec![action.into_data(), log_prob.into_data(), gradient.into_data()]
+    });
 }
 
 #[test]
 fn the_log_probability_is_exact_at_saturation() {
-    for squash in [maxent_ops::squashed_gaussian as Squash, portable::squashed_gaussian] {
-        for (mean, expected) in [(20.0_f32, 37.6948), (100.0, 197.6948), (-100.0, 197.6948)] {
-            let head = Tensor::from_data([[mean, 0.0]], &Device::flex().autodiff()).require_grad();
-            let sample = squash(head.clone(), Tensor::zeros([1, 1], &Device::flex()));
-            let gradient = head.grad(&sample.log_prob.backward()).unwrap();
-            assert!((sample.log_prob.into_scalar::<f32>() - expected).abs() < 1e-3);
-            assert_eq!(sample.action.into_scalar::<f32>(), mean.signum());
-            assert!(
-                (gradient.narrow(1, 0, 1).into_scalar::<f32>() - 2.0 * mean.signum()).abs() < 1e-5
-            );
+    for device in devices() {
+        for squash in [maxent_ops::squashed_gaussian, portable::squashed_gaussian] {
+            for (mean, expected) in [(20.0_f32, 37.6948), (100.0, 197.6948), (-100.0, 197.6948)] {
+                let head = tracked(Tensor::from_data([[mean, 0.0]], &device), true);
+                let sample = squash(head.clone(), Tensor::zeros([1, 1], &device));
+                let gradient = head.grad(&sample.log_prob.backward()).unwrap();
+                assert!((sample.log_prob.into_scalar::<f32>() - expected).abs() < 1e-3);
+                assert_eq!(sample.action.into_scalar::<f32>(), mean.signum());
+                let by_mean = gradient.narrow(1, 0, 1).into_scalar::<f32>();
+                assert!((by_mean - 2.0 * mean.signum()).abs() < 1e-5);
+            }
         }
     }
 }
 
-type Step = fn(&mut Adam, &mut Tensor<1>, Tensor<1>, f32, Option<Polyak<'_>>);
+#[test]
+fn joined_columns_agree() {
+    let mut rng = Rng::new(4);
+    for (rows, widths) in [(1, [1, 1]), (100, [3, 1]), (33, [28, 9])] {
+        let parts = widths.map(|width| random(&mut rng, [rows, width], 1.0));
+        let upstream = random(&mut rng, [rows, widths[0] + widths[1]], 1.0);
+        assert_agree([maxent_ops::join_columns, portable::join_columns], |join, device| {
+            let [left, right] = parts.each_ref().map(|part| tracked(on(device, part), true));
+            let joined = join(left.clone(), right.clone());
+            let gradients = (joined.clone() * on(device, &upstream)).backward();
+            let [left, right] = [left, right].map(|part| part.grad(&gradients).unwrap());
+            vec![joined.into_data(), left.into_data(), right.into_data()]
+        });
+    }
+}
+
+#[test]
+fn mean_losses_agree() {
+    let mut rng = Rng::new(5);
+    for (critics, batch, mix) in
+        [(1, 1, CriticMix::Min), (2, 100, CriticMix::Mean), (3, 700, CriticMix::Min)]
+    {
+        let q = random(&mut rng, [critics, batch, 1], 3.0);
+        let [samples, weights] = [(); 2].map(|()| random(&mut rng, [batch], 1.0).abs());
+        for weights in [None, Some(&weights)] {
+            assert_agree(
+                [maxent_ops::mean_critic_loss, portable::mean_critic_loss],
+                |loss, device| {
+                    let (q, weights) =
+                        (tracked(on(device, &q), true), weights.map(|w| on(device, w)));
+                    let loss = loss(q.clone(), on(device, &samples), weights) * 3.0;
+                    vec![q.grad(&loss.backward()).unwrap().into_data(), loss.into_data()]
+                },
+            );
+        }
+        assert_agree([maxent_ops::mean_actor_loss, portable::mean_actor_loss], |loss, device| {
+            let (q, log_prob) =
+                (tracked(on(device, &q), true), tracked(on(device, &samples), true));
+            let loss =
+                loss(q.clone(), mix, log_prob.clone(), Tensor::from_data([0.3], device)) * 3.0;
+            let gradients = loss.backward();
+            let (q, log_prob) = (q.grad(&gradients).unwrap(), log_prob.grad(&gradients).unwrap());
+            vec![q.into_data(), log_prob.into_data(), loss.into_data()]
+        });
+    }
+}
 
 #[test]
 fn adam_steps_agree_and_leave_shared_tensors_alone() {
-    let start = random(&mut Rng::new(2), [20_001], 1.0);
-    let before = start.to_data();
-    let run = |step: Step| {
+    let values = random(&mut Rng::new(2), [20_001], 1.0);
+    assert_agree([maxent_ops::adam_step, portable::adam_step], |step, device| {
+        let start = on(device, &values);
         let (mut weights, mut target, mut adam) = (start.clone(), start.clone(), Adam::new(&start));
         let mut rng = Rng::new(3);
-        for _ in 0..5 {
-            let polyak = Polyak { target: &mut target, tau: 0.3 };
-            step(&mut adam, &mut weights, random(&mut rng, [20_001], 1.0), 0.1, Some(polyak));
+        for round in 0..5 {
+            let polyak = (round != 2).then_some(Polyak { target: &mut target, tau: 0.3 });
+            step(
+                &mut adam,
+                &mut weights,
+                on(device, &random(&mut rng, [20_001], 1.0)),
+                0.1,
+                polyak,
+            );
         }
-        [weights, target, adam.mean, adam.square, adam.corrections].map(Tensor::into_data)
-    };
-    assert_close(&run(maxent_ops::adam_step), &run(portable::adam_step));
-    assert_eq!(start.into_data(), before);
+        assert_eq!(start.into_data(), values.to_data());
+        [weights, target, adam.mean, adam.square, adam.corrections].map(Tensor::into_data).into()
+    });
 }
 
 #[test]
 fn the_target_moves_a_share_of_the_way() {
-    for step in [maxent_ops::adam_step as Step, portable::adam_step] {
+    for step in [maxent_ops::adam_step, portable::adam_step] {
         let mut weights = Tensor::ones([3], &Device::flex());
         let (mut target, mut adam) = (weights.zeros_like(), Adam::new(&weights));
         for expected in [0.1_f32, 0.19] {

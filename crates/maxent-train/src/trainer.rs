@@ -108,17 +108,15 @@ impl Trainer {
         self.refuse_after_failure()?;
         self.observed.failed = true;
         let before = self.progress.steps;
-        self.act_and_learn().map_err(|error| match error {
-            TrainError::Policy(PolicyError::NotFinite) => self.diverged("the policy's output"),
-            other => other,
-        })?;
-        self.observed.failed = false;
-
+        self.act_and_learn()?;
         let (after, every) = (self.progress.steps, self.config.eval.every);
         let budget_spent = (before + 1..=after).contains(&self.config.steps);
         if !budget_spent && before.checked_div(every) == after.checked_div(every) {
+            self.observed.failed = false;
             return Ok(None);
         }
+        self.check_loss()?;
+        self.observed.failed = false;
         let evaluation = self.evaluate()?;
         if let (Some(wanted), Some(rate)) = (self.config.until_success, evaluation.success_rate) {
             self.progress.reached_success = rate >= wanted;
@@ -162,14 +160,14 @@ impl Trainer {
         }
         // Relabelling asks an environment, so it comes before they are set to work.
         let batches: Vec<_> = (0..ahead).map(|_| self.draw_batch()).collect::<Result<_, _>>()?;
-        let actions = self.choose_actions()?;
+        // Only now does the host need the last step's updates, which a GPU has run meanwhile.
+        self.check_loss()?;
+        let actions = self.choose_actions().map_err(|error| match error {
+            PolicyError::NotFinite => self.diverged("the policy's output"),
+            other => other.into(),
+        })?;
         self.collector.announce(&actions)?;
         batches.into_iter().try_for_each(|drawn| self.learn(drawn))?;
-        if let Some(update) = self.observed.latest_update.as_ref().filter(|_| due > 0)
-            && !download(update.critic_loss.clone())[0].is_finite()
-        {
-            return Err(self.diverged("the critics' loss"));
-        }
 
         for finished in self.collector.step(&actions)? {
             self.progress.episodes += 1;
@@ -182,6 +180,15 @@ impl Trainer {
         }
         self.progress.steps = after;
         Ok(())
+    }
+
+    fn check_loss(&self) -> Result<(), TrainError> {
+        match &self.observed.latest_update {
+            Some(update) if !download(update.critic_loss.clone())[0].is_finite() => {
+                Err(self.diverged("the critics' loss"))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Updates wait for the first whole episode, and then catch up.
@@ -225,10 +232,12 @@ impl Trainer {
         if self.progress.steps < self.config.warmup_steps {
             return Ok(self.collector.warmup_actions());
         }
-        let (learner, scaling) = (self.runner.learner(), self.progress.normalizer.scaling());
+        let scaling = self.progress.normalizer.scaling();
         self.collector.exploring_actions(|inputs, noise| {
-            let output = learner.policy_network().forward(scaling.features(inputs, &self.device));
-            learner.head().choose(output, Some(noise))
+            let features = scaling.features(inputs, &self.device);
+            self.runner.inspect(|learner| {
+                learner.head().choose(learner.policy_network().forward(features), Some(noise))
+            })
         })
     }
 
@@ -280,6 +289,7 @@ impl Trainer {
     /// Writes everything needed to go on to `path`, replacing any file there all at once.
     pub fn save(&mut self, path: impl AsRef<Path>) -> Result<(), TrainError> {
         self.refuse_after_failure()?;
+        self.check_loss()?;
         checkpoint::write(self, path.as_ref())
     }
 
@@ -287,7 +297,7 @@ impl Trainer {
     pub fn metrics(&self) -> Metrics {
         let Progress { steps, episodes, episodes_cut, .. } = self.progress;
         let recent = Evaluation::of(&Vec::from_iter(self.progress.recent.iter().copied()));
-        let read = |update| Losses::read(update, self.learner().temperature());
+        let read = |update| Losses::read(update, self.runner.inspect(Learner::temperature));
         Metrics {
             steps,
             updates: self.runner.updates(),

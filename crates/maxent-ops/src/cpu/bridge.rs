@@ -1,29 +1,15 @@
-//! Between Burn's tensors and autodiff graph on one side, and slices of f32 on the other.
-
-use std::fmt;
+//! Between Burn's flex tensors and slices of f32.
 
 use burn::{
-    backend::{
-        Autodiff, Flex,
-        autodiff::{
-            checkpoint::{base::Checkpointer, strategy::NoCheckpointing},
-            grads::Gradients,
-            ops::{Backward, Ops, OpsKind},
-        },
-        flex::FlexTensor,
-        tensor::FloatTensor,
-    },
-    tensor::{DType, Device, GradientCheckpointingStrategy, Shape, Tensor, TensorData},
+    backend::{Flex, flex::FlexTensor},
+    tensor::{Device, Tensor, TensorData},
 };
 
-type GraphTensor = FloatTensor<Autodiff<Flex>>;
+use crate::graph::{self, Origin};
 
 /// Whether the kernels can take this tensor.
 pub fn accepts<const D: usize>(tensor: &Tensor<D>) -> bool {
-    let device = tensor.device();
-    tensor.dtype() == DType::F32
-        && device.gradient_checkpointing_strategy() != Some(GradientCheckpointingStrategy::Balanced)
-        && device.without_autodiff() == Device::flex()
+    graph::plain_device(tensor).is_some_and(|device| device == Device::flex())
 }
 
 /// The numbers of a tensor, in row-major order.
@@ -33,8 +19,7 @@ pub struct Values(FlexTensor);
 impl Values {
     /// Takes a tensor that [`accepts`] passed, without copying it if it is contiguous.
     pub fn of<const D: usize>(tensor: Tensor<D>) -> Self {
-        let primitive = tensor.without_autodiff().try_into_primitive::<Flex>();
-        Self::contiguous(primitive.expect("all tensors of an operation are on one device"))
+        Operand::new(tensor).values
     }
 
     fn contiguous(tensor: FlexTensor) -> Self {
@@ -65,27 +50,21 @@ impl Values {
 /// An input of a differentiable kernel.
 pub struct Operand {
     pub values: Values,
-    in_graph: Option<GraphTensor>,
+    origin: Origin<Flex>,
 }
 
 impl Operand {
     pub fn new<const D: usize>(tensor: Tensor<D>) -> Self {
-        if !tensor.is_autodiff() {
-            return Self { values: Values::of(tensor), in_graph: None };
-        }
-        let in_graph = tensor.try_into_primitive::<Autodiff<Flex>>().expect("checked by `accepts`");
-        Self { values: Values::contiguous(in_graph.primitive().clone()), in_graph: Some(in_graph) }
+        let (values, origin) = graph::split::<Flex, D>(tensor);
+        Self { values: Values::contiguous(values), origin }
     }
 
-    /// Whether a backward pass will want this operand's gradient.
     pub fn is_tracked(&self) -> bool {
-        self.in_graph.as_ref().is_some_and(GraphTensor::is_tracked)
+        self.origin.is_tracked()
     }
 }
 
-/// Wraps a kernel's result, and enters it in the graph if any operand is there.
-///
-/// `backward` turns the result's gradient into those of the tracked operands.
+/// Wraps a kernel's result. `backward` turns its gradient into those of the tracked operands.
 pub fn result<const D: usize, const N: usize>(
     values: Vec<f32>,
     shape: [usize; D],
@@ -93,46 +72,13 @@ pub fn result<const D: usize, const N: usize>(
     backward: impl FnOnce(&[f32]) -> [Option<Vec<f32>>; N] + Send + 'static,
 ) -> Tensor<D> {
     let output = FlexTensor::from_data(TensorData::new(values, shape));
-    if operands.iter().all(|operand| operand.in_graph.is_none()) {
-        return Tensor::from_primitive::<Flex>(output);
-    }
-    let nodes = operands.map(|operand| match &operand.in_graph {
-        Some(tensor) => tensor.node(),
-        None => GraphTensor::new(operand.values.0.clone()).node(),
-    });
-    let shapes = operands.map(|operand| operand.values.0.layout().shape().clone());
-    let step = BackwardStep { backward: Box::new(backward), shapes };
-    let output = match step.prepare::<NoCheckpointing>(nodes).compute_bound().stateful() {
-        OpsKind::Tracked(entry) => entry.finish((), output),
-        OpsKind::UnTracked(entry) => entry.finish(output),
-    };
-    Tensor::from_primitive::<Autodiff<Flex>>(output)
-}
-
-type BackwardFn<const N: usize> = dyn FnOnce(&[f32]) -> [Option<Vec<f32>>; N] + Send;
-
-struct BackwardStep<const N: usize> {
-    backward: Box<BackwardFn<N>>,
-    shapes: [Shape; N],
-}
-
-impl<const N: usize> fmt::Debug for BackwardStep<N> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "fused operation on {:?}", self.shapes)
-    }
-}
-
-impl<const N: usize> Backward<Flex, N> for BackwardStep<N> {
-    type State = ();
-
-    fn backward(self, ops: Ops<(), N>, gradients: &mut Gradients, _: &mut Checkpointer) {
-        let upstream = Values::contiguous(gradients.consume::<Flex>(&ops.node));
-        let computed = (self.backward)(upstream.as_slice());
-        for ((parent, values), shape) in ops.parents.into_iter().zip(computed).zip(self.shapes) {
-            if let (Some(parent), Some(values)) = (parent, values) {
-                let gradient = FlexTensor::from_data(TensorData::new(values, shape));
-                gradients.register::<Flex>(parent.id, gradient);
-            }
+    graph::record(output, operands.map(|operand| (&operand.values.0, &operand.origin)), || {
+        let shapes = operands.map(|operand| operand.values.0.layout().shape().clone());
+        move |upstream| {
+            let mut gradients = backward(Values::contiguous(upstream).as_slice()).into_iter();
+            shapes.map(|shape| {
+                Some(FlexTensor::from_data(TensorData::new(gradients.next()??, shape)))
+            })
         }
-    }
+    })
 }

@@ -99,8 +99,18 @@ impl PackedBatch {
         ];
         let lengths = parts.map(<[f32]>::len);
         let shape = PackedShape { lengths, rows, features: scaling.feature_dim(), action_dim };
-        Self { values: parts.concat(), shape }
+        let mut values = Vec::with_capacity(lengths.map(padded).iter().sum());
+        for part in parts {
+            values.extend_from_slice(part);
+            values.resize(padded(values.len()), 0.0);
+        }
+        Self { values, shape }
     }
+}
+
+/// Burn takes a part of a GPU buffer without copying it if it starts and ends on such a boundary.
+fn padded(len: usize) -> usize {
+    len.next_multiple_of(64)
 }
 
 impl PackedShape {
@@ -108,8 +118,9 @@ impl PackedShape {
         let Self { lengths, rows, features, action_dim } = self;
         let mut start = 0;
         let parts = lengths.map(|len| {
-            start += len;
-            (len > 0).then(|| packed.clone().narrow(0, start - len, len))
+            let part = (len > 0).then(|| packed.clone().narrow(0, start, len));
+            start += padded(len);
+            part
         });
         let [
             inputs,

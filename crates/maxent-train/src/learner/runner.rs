@@ -19,11 +19,7 @@ pub struct Runner {
 
 impl Runner {
     pub fn new(learner: Learner, device: Device, may_capture: bool) -> Self {
-        #[cfg(feature = "wgpu")]
-        let on_gpu = device.identity().is_some();
-        #[cfg(not(feature = "wgpu"))]
-        let on_gpu = false;
-        let may_capture = may_capture && on_gpu && learner.repeats_itself();
+        let may_capture = may_capture && learner.repeats_itself();
         Self { learner, device, may_capture, captured: None, snapshot: OnceCell::new() }
     }
 
@@ -33,9 +29,15 @@ impl Runner {
     }
 
     pub fn learner(&self) -> &Learner {
+        let Some(captured) = &self.captured else { return &self.learner };
+        self.snapshot.get_or_init(|| Learner { updates: self.updates(), ..captured.snapshot() })
+    }
+
+    /// Lends the learner without copying it. `look` must keep none of its tensors.
+    pub fn inspect<T>(&self, look: impl FnOnce(&Learner) -> T) -> T {
         match &self.captured {
-            Some(captured) => self.snapshot.get_or_init(|| captured.snapshot(&self.learner)),
-            None => &self.learner,
+            Some(captured) => captured.inspect(look),
+            None => look(&self.learner),
         }
     }
 
