@@ -32,6 +32,9 @@ SHAPES = {
     "small": "64×64, batch 100",
     "medium": "256×256, batch 256",
     "large": "3×512, batch 2,048",
+    "odd": "200×117, batch 150",
+    "batch-32": "256×256, batch 32",
+    "batch-4096": "256×256, batch 4,096",
 }
 
 Result = dict[str, Any]
@@ -58,12 +61,16 @@ def peer(*words: object) -> Result:
     return run(sys.executable, "benches/peers/sac_speed.py", *words)[-1]
 
 
+def timed(*words: object) -> Result:
+    """The result of a `maxent` command, with the time of the whole process."""
+    start = time.perf_counter()
+    [result] = run(MAXENT, *words, "--json")
+    return result | {"seconds": time.perf_counter() - start}
+
+
 def train(words: str) -> Result:
-    """The result of `maxent train`, with the time of the whole process."""
     with tempfile.TemporaryDirectory() as out:
-        start = time.perf_counter()
-        [result] = run(MAXENT, "train", *words.split(), "--out", out, "--json")
-        return result | {"seconds": time.perf_counter() - start}
+        return timed("train", *words.split(), "--out", out)
 
 
 def median_seconds(words: str) -> float:
@@ -97,6 +104,34 @@ def updates() -> Rows:
         yield row(work, "/s", rate, "bare products", ours["products_per_s"])
         if shape == "medium":
             yield row("One action, 256×256", "µs", ours["act_us"], "SBX", theirs["act_us"])
+
+
+def features() -> Rows:
+    [ours], shape = bench("features"), ("--shape", "medium")
+    work, theirs = "Updates of your own Burn layers, 256×256", peer("update", "sbx", *shape)
+    yield row(work, "/s", ours["own_modules_per_s"], "SBX", theirs["updates_per_s"])
+    work = "Discrete SAC updates, 256×256"
+    yield row(work, "/s", ours["discrete_sac_per_s"], "SBX's SAC", theirs["updates_per_s"])
+    work, theirs = "Soft Q-learning updates, 256×256", peer("discrete", "sbx", *shape)
+    yield row(work, "/s", ours["soft_q_per_s"], "SBX's DQN", theirs["updates_per_s"])
+    theirs = peer("save", "sb3", *shape)
+    for work, key in (("Saving", "save_ms"), ("Resuming", "resume_ms")):
+        yield row(f"{work} a run of 1,000,000 steps", "ms", ours[key], "SB3", theirs[key])
+
+
+def environments() -> Rows:
+    envs, steps, episodes = 64, 128_000, 1000
+    theirs = peer("pendulum", "sbx", "--envs", envs, "--steps", steps, "--episodes", episodes)
+    settings = f"--steps {steps} --hidden 64,64 --batch 100 --updates-per-step {1 / envs}"
+    settings += f" --set envs={envs} --set eval.every=0"
+    for task in ("pendulum", "gym:Pendulum-v1"):
+        with tempfile.TemporaryDirectory() as out:
+            ours = timed("train", task, *settings.split(), "--out", out)["seconds"]
+            work = f"`{task}`, {steps:,} steps in {envs} environments"
+            yield row(work, "s", ours, "SBX", theirs["seconds"])
+            ours = timed("eval", out, "--episodes", episodes)["seconds"]
+            work = f"`{task}`, evaluating {episodes:,} episodes"
+            yield row(work, "s", ours, "SBX", theirs["evaluation_seconds"])
 
 
 def sharing() -> Rows:
@@ -167,6 +202,8 @@ def gpu() -> Rows:
     for shape in ("medium", "large"):
         command = ["cargo", "bench", "--features", "wgpu", "--bench", "learner", "--", "wgpu"]
         [first], [second] = run(*command, shape), run(*command, shape)
+        if not second["captured"]:
+            sys.exit("the update was not captured")
         theirs = peer("update", "sbx", "--shape", shape, "--device", "cuda")
         work = f"GPU updates, {SHAPES[shape]}"
         yield row(work, "/s", second["updates_per_s"], "SBX on CUDA", theirs["updates_per_s"])
@@ -175,7 +212,7 @@ def gpu() -> Rows:
 
 
 def main() -> None:
-    cpu = [pendulum, updates, sharing, replay, refit, bridge, solve, reach]
+    cpu = [pendulum, updates, features, environments, sharing, replay, refit, bridge, solve, reach]
     groups = {group.__name__: group for group in [*cpu, gpu]}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter

@@ -2,15 +2,12 @@
 //!
 //! `cargo bench --bench learner -- [SHAPE...] [DEVICE]` prints a JSON line for each shape.
 
+mod support;
+
 use std::{hint::black_box, thread, time::Instant};
 
-use maxent::{
-    Action, ActionSpace, Backend, Config, Env, EnvError, EnvSpec, Observation, Rng, Step, Task,
-    Trainer, nets::DenseStack,
-};
-
-const SECONDS: f64 = 3.0;
-const WARMUP_STEPS: u64 = 5000;
+use maxent::{ActionSpace, Backend, Observation, Rng, Trainer, nets::DenseStack};
+use support::*;
 
 struct Shape {
     name: &'static str,
@@ -29,7 +26,7 @@ const fn shape(
     Shape { name, observations, actions, hidden, batch }
 }
 
-/// The first three are also those of `peers/sac_speed.py`.
+/// Also those of `peers/sac_speed.py`.
 const SHAPES: [Shape; 6] = [
     shape("small", [3, 1], &[64, 64], 100),
     shape("medium", [28, 4], &[256, 256], 256),
@@ -39,36 +36,20 @@ const SHAPES: [Shape; 6] = [
     shape("batch-4096", [28, 4], &[256, 256], 4096),
 ];
 
-/// Gives random observations and rewards, at next to no cost.
-struct Noise(EnvSpec, Rng);
-
-impl Env for Noise {
-    fn spec(&self) -> EnvSpec {
-        self.0.clone()
-    }
-
-    fn reset(&mut self, seed: u64) -> Result<Observation, EnvError> {
-        self.1 = Rng::new(seed);
-        Ok(Observation::plain(self.1.normals(self.0.state_dim)))
-    }
-
-    fn step(&mut self, _: Action<'_>) -> Result<Step, EnvError> {
-        let observation = Observation::plain(self.1.normals(self.0.state_dim));
-        Ok(Step { observation, reward: self.1.normal(), ..Step::default() })
-    }
-}
-
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+fn main() -> Fallible<()> {
     let words: Vec<_> = std::env::args().skip(1).collect();
     let backend: Backend = words.iter().find_map(|word| word.parse().ok()).unwrap_or_default();
     let named = |shape: &Shape| words.iter().any(|word| word == shape.name);
     for shape in SHAPES.iter().filter(|shape| named(shape) || !SHAPES.iter().any(named)) {
         let started = Instant::now();
-        let burst = if shape.batch > 1000 { 2.0 } else { 50.0 };
-        let mut trainer = warmed_up(shape, burst, backend)?;
+        let burst = if shape.batch > 1000 && backend != Backend::Wgpu { 2.0 } else { 50.0 };
+        let task = noise_task(shape.observations, ActionSpace::unit_box(shape.actions))?;
+        let config = bursts(&task, shape.hidden, shape.batch, burst);
+        let mut trainer = warmed_up(Trainer::builder(task, &backend.device()?), config)?;
         trainer.step()?;
+        trainer.metrics();
         let first_updates_s = started.elapsed().as_secs_f64();
-        let updates = burst * rate(SECONDS, || _ = trainer.step().expect("a step"));
+        let updates = updates_per_second(&mut trainer);
 
         let policy = trainer.policy()?;
         let observation = Observation::plain(vec![0.5; shape.observations]);
@@ -78,42 +59,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             "device": backend.to_string(),
             "updates_per_s": updates,
             "products_per_s": (backend == Backend::Cpu).then(|| bare_products(&trainer, shape.batch)),
+            "captured": trainer.is_captured(),
             "act_us": act_us,
             "first_updates_s": first_updates_s,
         });
         println!("{result}");
     }
     Ok(())
-}
-
-/// A trainer whose next step takes `burst` updates.
-fn warmed_up(
-    shape: &Shape,
-    burst: f64,
-    backend: Backend,
-) -> Result<Trainer, Box<dyn std::error::Error>> {
-    let actions = ActionSpace::unit_box(shape.actions);
-    let spec =
-        EnvSpec { state_dim: shape.observations, goal_dim: 0, actions, max_steps: Some(100) };
-    let mut config = Config::for_spec(&spec);
-    (config.hidden, config.batch, config.layer_norm) = (shape.hidden.into(), shape.batch, false);
-    (config.warmup_steps, config.updates_per_step, config.eval.every) = (WARMUP_STEPS, burst, 0);
-    let task = Task::new("noise", move || Noise(spec.clone(), Rng::new(0)))?;
-    let mut trainer = Trainer::new(task, config, &backend.device()?)?;
-    while trainer.steps() < WARMUP_STEPS {
-        trainer.step()?;
-    }
-    Ok(trainer)
-}
-
-fn rate(seconds: f64, mut work: impl FnMut()) -> f64 {
-    work();
-    let (started, mut count) = (Instant::now(), 0.0);
-    while started.elapsed().as_secs_f64() < seconds {
-        work();
-        count += 1.0;
-    }
-    count / started.elapsed().as_secs_f64()
 }
 
 /// How many updates a second the matrix products alone would allow, if every core ran whole

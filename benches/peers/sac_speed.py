@@ -1,13 +1,17 @@
-"""Time SAC in Stable-Baselines3 or SBX, and print one line of JSON.
+"""Time Stable-Baselines3 or SBX, and print one line of JSON.
 
 update    updates a second with replay sampling, and one action; compilation is left out
-pendulum  10,000 steps of Pendulum-v1; imports and set-up are left out
+discrete  the same for DQN
+pendulum  steps of Pendulum-v1, then an evaluation; imports and set-up are left out
+save      saving and loading a model with its full replay buffer
 reach     FetchReach-v4 with hindsight until 90% of 50 episodes succeed; evaluation is left out
 sample    one batch of 256 from the hindsight buffer, on FetchPush-v4
 """
 
 import argparse
 import json
+import os
+import tempfile
 import time
 from collections.abc import Callable
 from typing import Any
@@ -15,14 +19,17 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from stable_baselines3 import HerReplayBuffer
+from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
-from stable_baselines3.common.monitor import Monitor
 
 # Observations, actions, hidden layers and batch, as in ../learner.rs.
 SHAPES = {
     "small": (3, 1, [64, 64], 100),
     "medium": (28, 4, [256, 256], 256),
     "large": (28, 4, [512, 512, 512], 2048),
+    "odd": (17, 3, [200, 117], 150),
+    "batch-32": (28, 4, [256, 256], 32),
+    "batch-4096": (28, 4, [256, 256], 4096),
 }
 
 
@@ -31,7 +38,7 @@ class Noise(gym.Env):
 
     def __init__(self, observations: int, actions: int) -> None:
         self.observation_space = gym.spaces.Box(-10, 10, (observations,), np.float32)
-        self.action_space = gym.spaces.Box(-1, 1, (actions,), np.float32)
+        self.action_space: Any = gym.spaces.Box(-1, 1, (actions,), np.float32)
         self.width = observations
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
@@ -43,12 +50,14 @@ class Noise(gym.Env):
         return numbers[1:], float(numbers[0]), False, False, {}
 
 
-def sac(args: argparse.Namespace, policy: str, env: Any, hidden: list[int], **settings: Any) -> Any:
+def build(
+    args: argparse.Namespace, policy: str, env: Any, hidden: list[int], **settings: Any
+) -> Any:
+    """SAC, or DQN for discrete actions."""
     module = __import__("sbx" if args.peer == "sbx" else "stable_baselines3")
+    kind = module.DQN if isinstance(env.action_space, gym.spaces.Discrete) else module.SAC
     shape = {"net_arch": hidden}
-    return module.SAC(
-        policy, env, seed=args.seed, device=args.device, policy_kwargs=shape, **settings
-    )
+    return kind(policy, env, seed=args.seed, device=args.device, policy_kwargs=shape, **settings)
 
 
 def seconds_per_call(work: Callable[[], object], seconds: float) -> float:
@@ -63,9 +72,11 @@ def seconds_per_call(work: Callable[[], object], seconds: float) -> float:
 def update(args: argparse.Namespace) -> dict[str, float]:
     observations, actions, hidden, batch = SHAPES[args.shape]
     env = Noise(observations, actions)
-    model = sac(args, "MlpPolicy", env, hidden, batch_size=batch, learning_starts=10**9)
+    if args.job == "discrete":
+        env.action_space = gym.spaces.Discrete(actions)
+    model = build(args, "MlpPolicy", env, hidden, batch_size=batch, learning_starts=10**9)
     model.learn(5000)
-    burst = 2 if args.shape == "large" and args.device == "cpu" else 50
+    burst = 2 if batch > 1000 and args.device == "cpu" else 50
     observation = np.zeros(observations, np.float32)
 
     def act() -> None:
@@ -83,16 +94,38 @@ def update(args: argparse.Namespace) -> dict[str, float]:
 
 def pendulum(args: argparse.Namespace) -> dict[str, float]:
     _, _, hidden, batch = SHAPES[args.shape]
-    model = sac(args, "MlpPolicy", "Pendulum-v1", hidden, batch_size=batch, learning_rate=1e-3)
+    envs = make_vec_env("Pendulum-v1", args.envs)
+    model = build(args, "MlpPolicy", envs, hidden, batch_size=batch, learning_rate=1e-3)
     start = time.perf_counter()
     model.learn(args.steps)
     seconds = time.perf_counter() - start
-    mean, _ = evaluate_policy(model, Monitor(gym.make("Pendulum-v1")), n_eval_episodes=20)
-    return {"seconds": seconds, "mean_return": float(np.mean(mean))}
+    evaluate_policy(model, envs, n_eval_episodes=args.episodes)
+    return {"seconds": seconds, "evaluation_seconds": time.perf_counter() - start - seconds}
+
+
+def save(args: argparse.Namespace) -> dict[str, float]:
+    observations, actions, hidden, _ = SHAPES[args.shape]
+    model = build(args, "MlpPolicy", Noise(observations, actions), hidden)
+    for array in (model.replay_buffer.observations, model.replay_buffer.next_observations):
+        array[:] = np.random.default_rng(0).standard_normal(array.shape, np.float32)
+    with tempfile.TemporaryDirectory() as folder:
+
+        def write() -> None:
+            with open(f"{folder}/model", "wb") as first, open(f"{folder}/replay", "wb") as second:
+                model.save(first)
+                model.save_replay_buffer(second)
+            # Ours also waits for the disk.
+            os.sync()
+
+        def read() -> None:
+            type(model).load(f"{folder}/model").load_replay_buffer(f"{folder}/replay")
+
+        saving, loading = (1e3 * seconds_per_call(work, 1) for work in (write, read))
+    return {"save_ms": saving, "resume_ms": loading}
 
 
 def hindsight_sac(args: argparse.Namespace, task: str, learning_starts: int) -> Any:
-    return sac(
+    return build(
         args,
         "MultiInputPolicy",
         gym.make(f"gymnasium_robotics:{task}"),
@@ -131,7 +164,8 @@ def sample(args: argparse.Namespace) -> dict[str, float]:
 
 
 def main() -> None:
-    jobs = {job.__name__: job for job in (update, pendulum, reach, sample)}
+    jobs = {job.__name__: job for job in (update, pendulum, save, reach, sample)}
+    jobs["discrete"] = update
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
@@ -139,6 +173,8 @@ def main() -> None:
     parser.add_argument("peer", choices=["sb3", "sbx"])
     parser.add_argument("--shape", choices=SHAPES, default="small")
     parser.add_argument("--steps", type=int, default=10_000)
+    parser.add_argument("--envs", type=int, default=1)
+    parser.add_argument("--episodes", type=int, default=1)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--device", default="cpu")
     args = parser.parse_args()

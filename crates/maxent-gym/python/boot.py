@@ -6,9 +6,14 @@ carries nothing, and closes when the parent ends. The first message holds the wo
 
 import json
 import os
+import select
 import signal
 import sys
+import time
 import types
+
+# Waking a sleeping process can take a tenth of a simulator's step, so we first look this long.
+POLL_SECONDS = 150e-6
 
 link, lifeline, nowhere = os.dup(0), os.dup(1), os.open(os.devnull, os.O_RDWR)
 os.dup2(nowhere, 0)
@@ -42,6 +47,9 @@ with open(link, "rb", closefd=False) as requests:
 
     def receive() -> bytes:
         """The next message; empty once the parent has hung up."""
+        until = time.perf_counter() + POLL_SECONDS
+        while not select.select([link], [], [], 0)[0] and time.perf_counter() < until:
+            os.sched_yield()
         return requests.read(int.from_bytes(requests.read(4), "little"))
 
     def send(message: bytes) -> None:

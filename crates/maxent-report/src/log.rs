@@ -20,6 +20,7 @@ pub struct RunLog {
     events: Appender,
     /// The Unix time at which the run would have begun, had it never been stopped.
     origin: f64,
+    last_row: Option<Row>,
 }
 
 impl RunLog {
@@ -54,13 +55,20 @@ impl RunLog {
             table: Appender::open(table_path)?,
             events: Appender::open(events_path)?,
             origin,
+            last_row: rows.pop(),
         })
     }
 
     /// Adds a row to both files, where other processes see it at once.
     pub fn append(&mut self, row: &Row) -> Result<()> {
         self.table.append(|out| metrics::write_rows(out, std::slice::from_ref(row)))?;
+        self.last_row = Some(row.clone());
         self.events.append(|out| events::write_row(out, self.origin, row))
+    }
+
+    /// The last row of the table, kept or appended.
+    pub fn last_row(&self) -> Option<&Row> {
+        self.last_row.as_ref()
     }
 
     /// Waits until the rows so far would survive a power cut. Call it before saving a checkpoint.

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 pub use directory::{CONFIG_FILE, InUse, POLICY_FILE, RunDirectory, slug};
 pub use interrupt::Interrupt;
 use maxent::{Backend, Checkpoint, Evaluation, Trainer, train::Metrics};
-use maxent_report::{RunLog, RunRecord, read_rows};
+use maxent_report::{RunLog, RunRecord};
 pub use progress::Progress;
 
 use crate::{
@@ -33,7 +33,6 @@ pub struct Run {
     log: RunLog,
     started: Instant,
     seconds_before: f64,
-    logged_steps: u64,
 }
 
 pub struct Outcome {
@@ -55,18 +54,8 @@ impl Run {
         // The config comes first: with it alone, `resume` can start the run over.
         write_file(&directory.join(CONFIG_FILE), &settings_of(&trainer, device).to_toml())?;
         let log = RunLog::open(&*directory, trainer.steps())?;
-        let last_row = read_rows(&*directory)?.pop().unwrap_or_default();
-        let (seconds_before, logged_steps) = (last_row.seconds, last_row.steps);
-        let run = Self {
-            trainer,
-            directory,
-            device,
-            variant,
-            log,
-            started,
-            seconds_before,
-            logged_steps,
-        };
+        let seconds_before = log.last_row().map_or(0.0, |row| row.seconds);
+        let run = Self { trainer, directory, device, variant, log, started, seconds_before };
         run.record().save(&*run.directory)?;
         Ok(run)
     }
@@ -159,7 +148,7 @@ impl Run {
 
     fn save(&mut self) -> Result<()> {
         // A resumed run reads the time so far from the row at its checkpoint.
-        if self.logged_steps < self.trainer.steps() {
+        if self.log.last_row().map_or(0, |row| row.steps) < self.trainer.steps() {
             self.log_row(None)?;
         }
         self.log.sync()?;
@@ -169,7 +158,6 @@ impl Run {
     }
 
     fn log_row(&mut self, evaluation: Option<&Evaluation>) -> Result<()> {
-        self.logged_steps = self.trainer.steps();
         Ok(self.log.append(&record::row(&self.trainer, evaluation, self.seconds()))?)
     }
 

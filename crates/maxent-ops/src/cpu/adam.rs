@@ -45,10 +45,8 @@ pub fn adam_step(
         .map(|piece| (piece, targets.as_mut().and_then(Iterator::next)))
         .collect();
     pool::for_each(&mut pieces, |(((weights, gradient), (mean, square)), target)| {
-        step([weights, mean, square], gradient, [step_size, square_scale]);
-        if let Some(target) = target {
-            follow(target, weights, tau);
-        }
+        let rates = Rates { step_size, square_scale, tau };
+        step([weights, mean, square], target.as_deref_mut(), gradient, rates);
     });
 
     if len >= SMALLEST_PIECE {
@@ -64,28 +62,47 @@ pub fn adam_step(
     }
 }
 
+#[derive(Clone, Copy)]
+struct Rates {
+    step_size: f32,
+    square_scale: f32,
+    tau: f32,
+}
+
 #[with_simd(step = Arch::new())]
 #[inline(always)]
 fn step_on<'a, S: Simd>(
     simd: S,
     state: [&'a mut [f32]; 3],
+    target: Option<&'a mut [f32]>,
     gradient: &'a [f32],
-    factors: [f32; 2],
+    rates: Rates,
 ) {
-    let [step_size, square_scale] = factors;
-    each!(simd, gradient.len(), state, [gradient], |[weight, mean, square], [gradient]| {
-        let mean = flushed(mean + (gradient - mean) * Adam::RATES[0]);
-        let square = flushed(square + (gradient * gradient - square) * Adam::RATES[1]);
-        [weight - mean * step_size / ((square * square_scale).sqrt() + Adam::EPSILON), mean, square]
-    });
+    let (len, [weights, mean, square]) = (gradient.len(), state);
+    let Some(target) = target else {
+        return each!(simd, len, [weights, mean, square], [gradient], |state, [gradient]| {
+            stepped(state, gradient, rates)
+        });
+    };
+    each!(
+        simd,
+        len,
+        [weights, mean, square, target],
+        [gradient],
+        |[state @ .., target], [gradient]| {
+            let [weight, mean, square] = stepped(state, gradient, rates);
+            [weight, mean, square, target + (weight - target) * rates.tau]
+        }
+    );
 }
 
-#[with_simd(follow = Arch::new())]
 #[inline(always)]
-fn follow_on<'a, S: Simd>(simd: S, target: &'a mut [f32], weights: &'a [f32], tau: f32) {
-    each!(simd, weights.len(), [target], [weights], |[target], [weight]| [
-        target + (weight - target) * tau
-    ]);
+fn stepped<S: Simd>(state: [Vector<S>; 3], gradient: Vector<S>, rates: Rates) -> [Vector<S>; 3] {
+    let [weight, mean, square] = state;
+    let mean = flushed(mean + (gradient - mean) * Adam::RATES[0]);
+    let square = flushed(square + (gradient * gradient - square) * Adam::RATES[1]);
+    let deviation = (square * rates.square_scale).sqrt() + Adam::EPSILON;
+    [weight - mean * rates.step_size / deviation, mean, square]
 }
 
 #[inline(always)]

@@ -21,7 +21,7 @@ const IDLE: u8 = 0;
 const OFFERED: u8 = 1;
 const TAKEN: u8 = 2;
 
-const SPINS_BEFORE_YIELDING: u32 = 200;
+const SPINS_BEFORE_YIELDING: u32 = 1000;
 const WAIT_BEFORE_SLEEPING: Duration = Duration::from_micros(200);
 
 static THREAD_LIMIT: AtomicUsize = AtomicUsize::new(usize::MAX);

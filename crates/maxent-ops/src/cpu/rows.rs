@@ -43,19 +43,30 @@ pub fn add_bias_backward_on<'a, S: Simd>(
     rectified: Option<&'a [f32]>,
     bias_gradient: Option<&'a mut [f32]>,
 ) {
-    if let Some(rectified) = rectified {
-        each!(simd, gradient.len(), [gradient], [rectified], |[gradient], [output]| {
-            [gradient.zero_unless_above(output, 0.0)]
-        });
-    }
-    let Some(sums) = bias_gradient else { return };
-    sums.fill(0.0);
-    for row in gradient.chunks_exact(sums.len()) {
-        if rectified.is_some() {
-            each!(simd, row.len(), [sums], [row], |[sum], [gradient]| [sum + gradient]);
-        } else {
-            sums.iter_mut().zip(row).for_each(|(sum, gradient)| *sum += gradient);
+    match (rectified, bias_gradient) {
+        (Some(rectified), Some(sums)) => {
+            let width = sums.len();
+            sums.fill(0.0);
+            for (row, output) in gradient.chunks_exact_mut(width).zip(rectified.chunks_exact(width))
+            {
+                each!(simd, width, [row, sums], [output], |[gradient, sum], [output]| {
+                    let gated = gradient.zero_unless_above(output, 0.0);
+                    [gated, sum + gated]
+                });
+            }
         }
+        (Some(rectified), None) => {
+            each!(simd, gradient.len(), [gradient], [rectified], |[gradient], [output]| {
+                [gradient.zero_unless_above(output, 0.0)]
+            });
+        }
+        (None, Some(sums)) => {
+            sums.fill(0.0);
+            for row in gradient.chunks_exact(sums.len()) {
+                sums.iter_mut().zip(row).for_each(|(sum, gradient)| *sum += gradient);
+            }
+        }
+        (None, None) => {}
     }
 }
 

@@ -1,0 +1,84 @@
+//! Times the discrete learners, a user's own modules and checkpoints, and prints one line of JSON.
+//!
+//! All have 28 observations, 256×256 networks and batches of 256.
+
+mod support;
+
+use burn::{
+    nn::{Linear, LinearConfig},
+    prelude::*,
+    tensor::activation::relu,
+};
+use maxent::{ActionSpace, Backend, Checkpoint, Trainer, nets::Network, train::NetworkShape};
+use support::*;
+
+const OBSERVATIONS: usize = 28;
+const ACTIONS: usize = 4;
+const WIDTH: usize = 256;
+const BATCH: usize = 256;
+const BURST: f64 = 20.0;
+const SAVED_STEPS: u64 = 1_000_000;
+
+#[derive(Module, Debug)]
+struct Mlp {
+    hidden: Vec<Linear>,
+    output: Linear,
+}
+
+impl Mlp {
+    fn new(shape: NetworkShape, device: &Device) -> Self {
+        let linear = |inputs, outputs| LinearConfig::new(inputs, outputs).init(device);
+        let hidden = vec![linear(shape.inputs, WIDTH), linear(WIDTH, WIDTH)];
+        Self { hidden, output: linear(WIDTH, shape.outputs) }
+    }
+}
+
+impl Network for Mlp {
+    fn forward(&self, input: Tensor<2>) -> Tensor<3> {
+        let hidden = self.hidden.iter().fold(input, |values, layer| relu(layer.forward(values)));
+        self.output.forward(hidden).unsqueeze()
+    }
+}
+
+fn main() -> Fallible<()> {
+    let device = Backend::Cpu.device()?;
+    let [save_ms, resume_ms] = checkpoints(&device)?;
+    let result = serde_json::json!({
+        "own_modules_per_s": own_modules(&device)?,
+        "soft_q_per_s": discrete("algo = 'soft-q'\ncritics = 1", &device)?,
+        "discrete_sac_per_s": discrete("algo = 'sac'", &device)?,
+        "save_ms": save_ms,
+        "resume_ms": resume_ms,
+    });
+    println!("{result}");
+    Ok(())
+}
+
+fn own_modules(device: &Device) -> Fallible<f64> {
+    let task = noise_task(OBSERVATIONS, ActionSpace::unit_box(ACTIONS))?;
+    let config = bursts(&task, &[], BATCH, BURST);
+    let twins = |shape, device: &Device| vec![Mlp::new(shape, device), Mlp::new(shape, device)];
+    let builder = Trainer::builder(task, device).policy(Mlp::new).critics(twins);
+    Ok(updates_per_second(&mut warmed_up(builder, config)?))
+}
+
+fn discrete(changes: &str, device: &Device) -> Fallible<f64> {
+    let task = noise_task(OBSERVATIONS, ActionSpace::Discrete(ACTIONS))?;
+    let mut config = bursts(&task, &[WIDTH; 2], BATCH, BURST);
+    config.apply_toml(changes)?;
+    Ok(updates_per_second(&mut warmed_up(Trainer::builder(task, device), config)?))
+}
+
+fn checkpoints(device: &Device) -> Fallible<[f64; 2]> {
+    let task = || noise_task(OBSERVATIONS, ActionSpace::unit_box(ACTIONS));
+    let mut config = bursts(&task()?, &[WIDTH; 2], BATCH, BURST);
+    (config.warmup_steps, config.steps) = (SAVED_STEPS, 2 * SAVED_STEPS);
+    let mut trainer = warmed_up(Trainer::builder(task()?, device), config)?;
+    let dir = tempfile::tempdir()?;
+    let path = dir.path().join("saved");
+    let saves = rate(1.0, || trainer.save(&path).expect("room on the disk"));
+    let resume =
+        || -> Fallible<_> { Ok(Trainer::resume(task()?, Checkpoint::open(&path)?, device)?) };
+    let resumes = rate(1.0, || drop(resume().expect("it was just saved")));
+    Ok([1e3 / saves, 1e3 / resumes])
+}
