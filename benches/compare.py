@@ -123,7 +123,7 @@ def environments() -> Rows:
     envs, steps, episodes = 64, 128_000, 1000
     theirs = peer("pendulum", "sbx", "--envs", envs, "--steps", steps, "--episodes", episodes)
     settings = f"--steps {steps} --hidden 64,64 --batch 100 --updates-per-step {1 / envs}"
-    settings += f" --set envs={envs} --set eval.every=0"
+    settings += f" --set envs={envs} --set eval.envs={envs} --set eval.every=0"
     for task in ("pendulum", "gym:Pendulum-v1"):
         with tempfile.TemporaryDirectory() as out:
             ours = timed("train", task, *settings.split(), "--out", out)["seconds"]

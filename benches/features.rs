@@ -65,6 +65,7 @@ fn own_modules(device: &Device) -> Fallible<f64> {
 fn discrete(changes: &str, device: &Device) -> Fallible<f64> {
     let task = noise_task(OBSERVATIONS, ActionSpace::Discrete(ACTIONS))?;
     let mut config = bursts(&task, &[WIDTH; 2], BATCH, BURST);
+    config.n_step = 1;
     config.apply_toml(changes)?;
     Ok(updates_per_second(&mut warmed_up(Trainer::builder(task, device), config)?))
 }

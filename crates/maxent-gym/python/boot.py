@@ -43,31 +43,44 @@ def release_forked_child() -> None:
 
 os.register_at_fork(after_in_child=release_forked_child)
 
-with open(link, "rb", closefd=False) as requests:
+unread = bytearray()
 
-    def receive() -> bytes:
-        """The next message; empty once the parent has hung up."""
+
+def take(count: int) -> bytes:
+    """The next `count` bytes from the parent; none once it has hung up."""
+    while len(unread) < count:
         until = time.perf_counter() + POLL_SECONDS
         while not select.select([link], [], [], 0)[0] and time.perf_counter() < until:
             os.sched_yield()
-        return requests.read(int.from_bytes(requests.read(4), "little"))
+        if not (more := os.read(link, 1 << 16)):
+            return b""
+        unread.extend(more)
+    taken = bytes(unread[:count])
+    del unread[:count]
+    return taken
 
-    def send(message: bytes) -> None:
-        rest = memoryview(len(message).to_bytes(4, "little") + message)
-        while rest:
-            rest = rest[os.write(link, rest) :]
 
+def receive() -> bytes:
+    return take(int.from_bytes(take(4), "little"))
+
+
+def send(message: bytes) -> None:
+    rest = memoryview(len(message).to_bytes(4, "little") + message)
+    while rest:
+        rest = rest[os.write(link, rest) :]
+
+
+try:
+    sources = json.loads(receive())
     try:
-        sources = json.loads(receive())
-        try:
-            for name, source in sources:
-                module = sys.modules[name] = types.ModuleType(name)
-                exec(compile(source, f"<{name}>", "exec"), vars(module))  # noqa: S102
-        except ImportError as error:
-            receive()
-            advice = "run `pip install gymnasium`, or set MAXENT_PYTHON to a Python that has it"
-            send(f"!{sys.executable} cannot import Gymnasium ({error}); {advice}".encode())
-        else:
-            module.serve(receive, send)
-    except ConnectionError:
-        pass
+        for name, source in sources:
+            module = sys.modules[name] = types.ModuleType(name)
+            exec(compile(source, f"<{name}>", "exec"), vars(module))  # noqa: S102
+    except ImportError as error:
+        receive()
+        advice = "run `pip install gymnasium`, or set MAXENT_PYTHON to a Python that has it"
+        send(f"!{sys.executable} cannot import Gymnasium ({error}); {advice}".encode())
+    else:
+        module.serve(receive, send)
+except ConnectionError:
+    pass

@@ -1,8 +1,10 @@
-"""Serves one Gymnasium environment.
+"""Serves Gymnasium environments, each in a numbered slot.
 
-A request is a letter and its data. A reply is `=` and its data, or `!` and the cause of a failure.
+A request is a byte for the slot, a letter and its data. A reply is `=` and its data, or `!` and the
+cause of a failure.
 """
 
+import collections
 import contextlib
 import gc
 import importlib
@@ -24,6 +26,8 @@ from maxent_goals import Judge
 from maxent_spaces import Actions, Observations, Refusal
 
 INSTALL_ROBOTICS = "`pip install -r requirements/robotics.txt`"
+# Their environments keep all state in the instance, random generators included.
+SHAREABLE_PACKAGES = ("gymnasium.envs.", "gymnasium_robotics.envs.")
 # The reward, then terminated, truncated and success, which is 2 where the task does not say.
 STEP_HEAD = struct.Struct("<f??B")
 
@@ -89,8 +93,8 @@ def unpack(result: Any, method: str, names: tuple[str, ...]) -> Any:
     return result
 
 
-class Worker:
-    """The handlers of the requests."""
+class Slot:
+    """One environment, with the handlers of its requests."""
 
     env: Any = None
 
@@ -107,6 +111,9 @@ class Worker:
             "actions": self.actions.describe(),
             "max_steps": int(limit) if limit else None,
             "knows_terminations": bool(self.goals and self.goals.terminated),
+            # A user's module could wrap even those in something that is not.
+            "shareable": b":" not in task
+            and type(env.unwrapped).__module__.startswith(SHAREABLE_PACKAGES),
         }
         # What the imports built lives to the end: spare every collection the walk through it.
         gc.freeze()
@@ -157,21 +164,22 @@ def explain(error: BaseException) -> str:
 
 def serve(receive: Callable[[], bytes], send: Callable[[bytes], None]) -> None:
     """Answers requests until the parent hangs up."""
-    worker = Worker()
+    slots: dict[int, Slot] = collections.defaultdict(Slot)
     handlers = {
-        b"O": worker.open,
-        b"T": worker.table,
-        b"R": worker.reset,
-        b"S": worker.step,
-        b"J": worker.judge,
+        b"O": Slot.open,
+        b"T": Slot.table,
+        b"R": Slot.reset,
+        b"S": Slot.step,
+        b"J": Slot.judge,
     }
     try:
         while request := receive():
             try:
-                reply = b"=" + handlers[request[:1]](request[1:])
+                reply = b"=" + handlers[request[1:2]](slots[request[0]], request[2:])
             except (Exception, SystemExit) as error:  # noqa: BLE001 - the parent reports it
                 reply = b"!" + explain(error).encode(errors="replace")
             send(reply)
     finally:
-        if worker.env is not None:
-            worker.env.close()
+        for slot in slots.values():
+            if slot.env is not None:
+                slot.env.close()

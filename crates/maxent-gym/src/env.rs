@@ -1,3 +1,5 @@
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
+
 use maxent_core::{
     Action, Env, EnvError, EnvSpec, GoalOutcome, GoalQuery, GoalRule, Observation, Step,
 };
@@ -8,14 +10,16 @@ use crate::{
     worker::Worker,
 };
 
-/// A Gymnasium environment in a worker process of its own, which ends when this is dropped or
-/// this process ends.
+/// A Gymnasium environment in a worker process, which ends when its last environment is dropped
+/// or this process ends.
 ///
 /// An announced call starts at once. Goals may be judged before its result is collected, and a
 /// reset abandons it, but a step other than the announced call is an error.
 #[derive(Debug)]
 pub struct GymEnv {
-    worker: Worker,
+    worker: Arc<Mutex<Worker>>,
+    slot: u8,
+    shareable: bool,
     spec: EnvSpec,
     knows_terminations: bool,
     announced: Option<Announced>,
@@ -29,16 +33,24 @@ struct Announced {
 }
 
 impl GymEnv {
-    /// Starts the environment `id`, which is `ID` or `module:ID`.
+    /// Starts the environment `id`, which is `ID` or `module:ID`, in a worker of its own.
     ///
     /// The module, which may lie in the working directory, is imported first so that it can register
     /// the id. The ids of Gymnasium-Robotics need no module.
     pub fn spawn(id: &str, config: &GymConfig) -> Result<Self, EnvError> {
-        let request = Request::open(id);
-        let (worker, description) = Worker::start::<Description>(id, config, &request)?;
-        let knows_terminations = description.knows_terminations;
-        let spec = description.into_spec().map_err(|cause| worker.error(&request, cause))?;
-        Ok(Self { worker, spec, knows_terminations, announced: None })
+        Self::open(Arc::new(Mutex::new(Worker::start(id, config)?)), 0)
+    }
+
+    pub(crate) fn open(worker: Arc<Mutex<Worker>>, slot: u8) -> Result<Self, EnvError> {
+        let request = Request::open(lock(&worker).id());
+        let description: Description = lock(&worker).build(slot, &request)?;
+        let Description { knows_terminations, shareable, .. } = description;
+        let spec = description.into_spec().map_err(|cause| lock(&worker).error(&request, cause))?;
+        Ok(Self { worker, slot, shareable, spec, knows_terminations, announced: None })
+    }
+
+    pub(crate) fn shareable_worker(&self) -> Option<Weak<Mutex<Worker>>> {
+        self.shareable.then(|| Arc::downgrade(&self.worker))
     }
 
     /// Sends `request`, unless it is the one already announced.
@@ -47,10 +59,10 @@ impl GymEnv {
             Some(announced) if announced.request == request => Ok(()),
             Some(announced) => {
                 let cause = format!("another {} was announced first", announced.request.aim);
-                Err(self.worker.error(&request, cause))
+                Err(lock(&self.worker).error(&request, cause))
             }
             None => {
-                self.worker.send(&request)?;
+                lock(&self.worker).send(self.slot, &request)?;
                 self.announced = Some(Announced { request, reply: None });
                 Ok(())
             }
@@ -60,9 +72,13 @@ impl GymEnv {
     /// Waits for the announced call, and reads its reply.
     fn collect<T>(&mut self, read: fn(&[u8], &EnvSpec) -> Option<T>) -> Result<T, EnvError> {
         let Announced { request, reply } = self.announced.take().expect("a call was announced");
-        let reply = reply.unwrap_or_else(|| self.worker.receive(&request))?;
-        read(&reply, &self.spec).ok_or_else(|| self.worker.garbled(&request))
+        let reply = reply.unwrap_or_else(|| lock(&self.worker).receive(self.slot, &request))?;
+        read(&reply, &self.spec).ok_or_else(|| lock(&self.worker).garbled(&request))
     }
+}
+
+fn lock(worker: &Mutex<Worker>) -> MutexGuard<'_, Worker> {
+    worker.lock().expect("nothing panics with this lock")
 }
 
 impl Env for GymEnv {
@@ -112,14 +128,14 @@ impl GoalRule for GymEnv {
         }
         let request = Request::judge(queries, self.spec.goal_dim)?;
         if let Some(Announced { request, reply }) = &mut self.announced {
-            reply.get_or_insert_with(|| self.worker.receive(request));
+            reply.get_or_insert_with(|| lock(&self.worker).receive(self.slot, request));
         }
-        let reply = self.worker.call(&request)?;
-        let outcomes =
-            read_outcomes(&reply, queries.len()).ok_or_else(|| self.worker.garbled(&request))?;
+        let reply = lock(&self.worker).call(self.slot, &request)?;
+        let outcomes = read_outcomes(&reply, queries.len())
+            .ok_or_else(|| lock(&self.worker).garbled(&request))?;
         match outcomes.iter().zip(queries).find(|(outcome, _)| !outcome.reward.is_finite()) {
             None => Ok(outcomes),
-            Some((outcome, query)) => Err(self.worker.error(
+            Some((outcome, query)) => Err(lock(&self.worker).error(
                 &request,
                 format_args!(
                     "compute_reward gave {} for the achieved goal {:?} and the desired goal {:?}",

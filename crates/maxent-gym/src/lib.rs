@@ -16,6 +16,7 @@
 
 mod config;
 mod env;
+mod pool;
 mod process;
 mod protocol;
 mod table;
@@ -23,4 +24,5 @@ mod worker;
 
 pub use config::GymConfig;
 pub use env::GymEnv;
+pub use pool::GymPool;
 pub use table::{Outcome, TransitionTable, transition_table};

@@ -75,6 +75,8 @@ pub struct Description {
     max_steps: Option<usize>,
     /// Whether the task has `compute_terminated`.
     pub knows_terminations: bool,
+    /// Whether its environments may share a process.
+    pub shareable: bool,
 }
 
 #[derive(Deserialize)]

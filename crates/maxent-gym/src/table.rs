@@ -31,5 +31,5 @@ pub struct Outcome {
 ///
 /// `id` is as for [`GymEnv::spawn`](crate::GymEnv::spawn).
 pub fn transition_table(id: &str, config: &GymConfig) -> Result<TransitionTable, EnvError> {
-    Worker::start(id, config, &Request::table(id)).map(|(_, table)| table)
+    Worker::start(id, config)?.build(0, &Request::table(id))
 }

@@ -1,6 +1,7 @@
 //! Requests and replies, with every way that they can fail put into words.
 
 use std::{
+    collections::{HashMap, VecDeque},
     fmt::Display,
     io::{self, ErrorKind},
     time::Duration,
@@ -20,22 +21,29 @@ const MODULES: [(&str, &str); 5] = [
     ("maxent_worker", include_str!("../python/maxent_worker.py")),
 ];
 
+/// The most environments in one worker. Each has a *slot*, and at most one request under way.
+pub const MOST_SLOTS: u8 = 32;
+/// A request of this size from every slot fits any socket's buffer. A longer one could block while
+/// the worker, in turn, is blocked on a reply that we have not read.
+const LONGEST_QUEUED_REQUEST: usize = 128;
+
 #[derive(Debug)]
 pub struct Worker {
     id: String,
     process: Process,
+    config: GymConfig,
     timeout: Duration,
+    /// The slots whose replies are still to come, in order.
+    awaited: VecDeque<u8>,
+    /// Replies that were read on the way to another.
+    arrived: HashMap<u8, Vec<u8>>,
     /// Why the worker is gone, if it is. Every later call fails with this.
     loss: Option<EnvError>,
 }
 
 impl Worker {
-    /// Starts a worker for the task `id`, and reads its JSON answer to the `first` request.
-    pub fn start<T: DeserializeOwned>(
-        id: &str,
-        config: &GymConfig,
-        first: &Request,
-    ) -> Result<(Self, T), EnvError> {
+    /// Starts a worker for the task `id`.
+    pub fn start(id: &str, config: &GymConfig) -> Result<Self, EnvError> {
         let GymConfig { python, step_timeout, start_timeout } = config;
         for (name, timeout) in [("step_timeout", step_timeout), ("start_timeout", start_timeout)] {
             require(!timeout.is_zero(), name, 0, "above 0").map_err(EnvError::new)?;
@@ -47,35 +55,76 @@ impl Worker {
                 python.display()
             ))
         })?;
-        let mut worker = Self { id: id.into(), process, timeout: *start_timeout, loss: None };
+        let mut worker = Self {
+            id: id.into(),
+            process,
+            config: config.clone(),
+            timeout: *start_timeout,
+            awaited: VecDeque::new(),
+            arrived: HashMap::new(),
+            loss: None,
+        };
         let modules = serde_json::to_vec(&MODULES).map_err(EnvError::new)?;
-        worker.attempt(first, |process| {
-            process.set_timeout(*start_timeout)?;
-            process.send(&modules)
-        })?;
-        let answer = worker.call(first)?;
-        let answer = serde_json::from_slice(&answer).map_err(|cause| worker.error(first, cause))?;
-        worker.timeout = *step_timeout;
-        worker.attempt(first, |process| process.set_timeout(*step_timeout))?;
-        Ok((worker, answer))
+        let request = Request::open(id);
+        worker.set_timeout(&request, *start_timeout)?;
+        worker.attempt(&request, |process| process.send(&modules))?;
+        Ok(worker)
     }
 
-    pub fn call(&mut self, request: &Request) -> Result<Vec<u8>, EnvError> {
-        self.send(request)?;
-        self.receive(request)
+    pub fn id(&self) -> &str {
+        &self.id
     }
 
-    pub fn send(&mut self, request: &Request) -> Result<(), EnvError> {
-        self.attempt(request, |process| process.send(&request.bytes))
+    /// Sends a request that builds an environment in `slot`, and reads its JSON answer.
+    pub fn build<T: DeserializeOwned>(
+        &mut self,
+        slot: u8,
+        request: &Request,
+    ) -> Result<T, EnvError> {
+        self.set_timeout(request, self.config.start_timeout)?;
+        let answer = self.call(slot, request)?;
+        self.set_timeout(request, self.config.step_timeout)?;
+        serde_json::from_slice(&answer).map_err(|cause| self.error(request, cause))
     }
 
-    /// The data of the reply to `request`, which was sent last.
-    pub fn receive(&mut self, request: &Request) -> Result<Vec<u8>, EnvError> {
-        match &self.attempt(request, Process::receive)?[..] {
+    pub fn call(&mut self, slot: u8, request: &Request) -> Result<Vec<u8>, EnvError> {
+        self.send(slot, request)?;
+        self.receive(slot, request)
+    }
+
+    pub fn send(&mut self, slot: u8, request: &Request) -> Result<(), EnvError> {
+        while request.bytes.len() > LONGEST_QUEUED_REQUEST && !self.awaited.is_empty() {
+            self.read_reply(request)?;
+        }
+        self.attempt(request, |process| process.send(&[&[slot], &request.bytes[..]].concat()))?;
+        self.awaited.push_back(slot);
+        Ok(())
+    }
+
+    /// The data of the reply to `request`, which `slot` has sent.
+    pub fn receive(&mut self, slot: u8, request: &Request) -> Result<Vec<u8>, EnvError> {
+        let reply = loop {
+            match self.arrived.remove(&slot) {
+                Some(reply) => break reply,
+                None => self.read_reply(request)?,
+            }
+        };
+        match &reply[..] {
             [b'=', data @ ..] => Ok(data.into()),
             [b'!', cause @ ..] => Err(self.error(request, String::from_utf8_lossy(cause))),
             _ => Err(self.garbled(request)),
         }
+    }
+
+    fn read_reply(&mut self, for_sake_of: &Request) -> Result<(), EnvError> {
+        let reply = self.attempt(for_sake_of, Process::receive)?;
+        self.arrived.extend(self.awaited.pop_front().map(|slot| (slot, reply)));
+        Ok(())
+    }
+
+    fn set_timeout(&mut self, request: &Request, timeout: Duration) -> Result<(), EnvError> {
+        self.timeout = timeout;
+        self.attempt(request, |process| process.set_timeout(timeout))
     }
 
     pub fn error(&self, request: &Request, cause: impl Display) -> EnvError {

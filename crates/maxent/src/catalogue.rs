@@ -1,7 +1,7 @@
 //! Tasks by name, and their tuned settings.
 
 use maxent_core::EnvError;
-use maxent_gym::{GymConfig, GymEnv};
+use maxent_gym::{GymConfig, GymPool};
 use maxent_train::{Config, Task};
 
 /// What marks a task's name as a Gymnasium id.
@@ -44,10 +44,11 @@ const PRESETS: &[(&str, &str)] = presets! {
 ///
 /// Gymnasium tasks run in the Python that `MAXENT_PYTHON` names, or else `python3`.
 pub fn task(name: &str) -> Result<Task, EnvError> {
-    match name.strip_prefix(GYM_PREFIX).map(String::from) {
-        Some(id) => Task::fallible(name, GYM_WORKERS_AT_ONCE, move || {
-            Ok(Box::new(GymEnv::spawn(&id, &GymConfig::default())?))
-        }),
+    match name.strip_prefix(GYM_PREFIX) {
+        Some(id) => {
+            let pool = GymPool::new(id, GymConfig::default());
+            Task::fallible(name, GYM_WORKERS_AT_ONCE, move || Ok(Box::new(pool.spawn()?)))
+        }
         None => {
             let built_in = name.to_owned();
             Task::fallible(name, 1, move || maxent_envs::make(&built_in))

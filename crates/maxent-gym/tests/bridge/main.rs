@@ -6,6 +6,7 @@
 mod faults;
 mod goals;
 mod lifetime;
+mod pool;
 mod robots;
 mod spaces;
 mod tables;
