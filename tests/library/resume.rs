@@ -38,7 +38,7 @@ fn stopping_at_every_step_changes_nothing_for_any_learner_or_selector() {
     for (task, algo) in
         [("push", "sac"), ("push", "ddpg"), ("bit-flip-6", "sac"), ("bit-flip-6", "soft-q")]
     {
-        for replay in ["uniform", "mep", "per"] {
+        for replay in ["uniform", "mep", "per", "mep-per"] {
             let changes = format!("algo = '{algo}'\nreplay = '{replay}'\ntime_limit = 13");
             assert_resumes_exactly(task, &changes, 200, 1);
         }

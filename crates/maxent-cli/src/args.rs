@@ -55,7 +55,7 @@ pub struct SettingsArgs {
     #[arg(long, value_name = "sac|ddpg|soft-q")]
     pub algo: Option<String>,
     /// How replay picks steps
-    #[arg(long, value_name = "uniform|mep|per")]
+    #[arg(long, value_name = "uniform|mep|per|mep-per")]
     pub replay: Option<String>,
     /// Where hindsight goals come from
     #[arg(long, value_name = "future|final|episode|none")]

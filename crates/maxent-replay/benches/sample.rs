@@ -9,7 +9,9 @@ use maxent_core::{
     Observation, Rng, Step,
 };
 use maxent_density::{MixtureConfig, MixtureDensity};
-use maxent_replay::{Mep, MepConfig, Per, PerConfig, Replay, ReplayConfig, Selector, Uniform};
+use maxent_replay::{
+    Mep, MepConfig, MepPer, Per, PerConfig, Replay, ReplayConfig, Selector, Uniform,
+};
 use serde_json::json;
 
 const STATE: usize = 25;
@@ -25,10 +27,12 @@ fn main() -> Result<(), BoxedError> {
         sizes = vec![1_000_000, 10_000_000];
     }
     for &transitions in &sizes {
-        time_batches("mep", mep(MepConfig::default())?, transitions)?;
+        time_batches("mep", Box::new(mep(MepConfig::default())?), transitions)?;
     }
     time_batches("uniform", Box::new(Uniform::new()), sizes[0])?;
     time_batches("per", Box::new(Per::new(PerConfig::default())?), sizes[0])?;
+    let both = MepPer::new(mep(MepConfig::default())?, Per::new(PerConfig::default())?);
+    time_batches("mep-per", Box::new(both), sizes[0])?;
     time_upkeep(sizes[0])
 }
 
@@ -67,7 +71,7 @@ fn time_upkeep(transitions: usize) -> Result<(), BoxedError> {
     let stored = transitions / STEPS;
     let without_lag = MepConfig { refit_lag: 0, ..MepConfig::default() };
     let uniform: Box<dyn Selector> = Box::new(Uniform::new());
-    for (name, selector) in [("uniform", uniform), ("mep", mep(without_lag)?)] {
+    for (name, selector) in [("uniform", uniform), ("mep", Box::new(mep(without_lag)?))] {
         let mut replay = filled(selector, transitions, &mut rng)?;
         let (mut total, mut refitting, refits_before) = (0.0, 0.0, replay.stats().refits);
         for _ in 0..stored {
@@ -98,9 +102,9 @@ fn microseconds_since(start: Instant) -> f64 {
     start.elapsed().as_secs_f64() * 1e6
 }
 
-fn mep(config: MepConfig) -> Result<Box<dyn Selector>, BoxedError> {
+fn mep(config: MepConfig) -> Result<Mep, BoxedError> {
     let density: Arc<dyn Density> = Arc::new(MixtureDensity::new(MixtureConfig::default())?);
-    Ok(Box::new(Mep::new(config, density, Rng::new(2))?))
+    Ok(Mep::new(config, density, Rng::new(2))?)
 }
 
 fn filled(

@@ -72,6 +72,32 @@ impl Per {
         Ok(Self { config, tree: SumTree::default(), held: 0..0, highest: 1.0, batches: 0 })
     }
 
+    /// A selector with these settings that has seen nothing.
+    pub(crate) fn emptied(&self) -> Self {
+        Self::new(self.config.clone()).expect("the settings have been checked")
+    }
+
+    /// The priorities of stored steps.
+    pub(crate) fn priorities_of(&self, store: &Store, picks: &[Pick]) -> Vec<f32> {
+        let slot = |pick: &Pick| self.slot_of(store, *pick).expect("the step is stored");
+        // In a loop of their own, the reads wait for memory together.
+        let slots: Vec<_> = picks.iter().map(slot).collect();
+        slots.into_iter().map(|slot| self.tree.get(slot)).collect()
+    }
+
+    /// Turns the priorities of the next batch into its importance weights.
+    pub(crate) fn weigh_batch(&mut self, mut priorities: Vec<f32>) -> Vec<f32> {
+        let lowest = priorities.iter().copied().fold(f32::INFINITY, f32::min);
+        let exponent = self.config.importance_exponent_after(self.batches) as f32;
+        self.batches = self.batches.saturating_add(1);
+        priorities.iter_mut().for_each(|priority| *priority = (lowest / *priority).powf(exponent));
+        priorities
+    }
+
+    fn slot_of(&self, store: &Store, pick: Pick) -> Option<usize> {
+        Some(slot(store, self.held.start + store.index_of(pick)? as u64))
+    }
+
     fn fill(&mut self, store: &Store, steps: Range<u64>, priority: f32) {
         let start = slot(store, steps.start);
         let end = start + (steps.end - steps.start) as usize;
@@ -99,11 +125,7 @@ impl Selector for Per {
         let share = self.tree.total() / count as f64;
         let slots: Vec<usize> =
             (0..count).map(|row| self.tree.find((row as f64 + rng.uniform()) * share)).collect();
-        let priority = |slot: &usize| self.tree.get(*slot);
-        let lowest = slots.iter().map(priority).fold(f32::INFINITY, f32::min);
-        let exponent = self.config.importance_exponent_after(self.batches) as f32;
-        let weights = slots.iter().map(|slot| (lowest / priority(slot)).powf(exponent)).collect();
-        self.batches = self.batches.saturating_add(1);
+        let weights = self.weigh_batch(slots.iter().map(|slot| self.tree.get(*slot)).collect());
 
         let (capacity, oldest) = (store.capacity(), slot(store, self.held.start));
         let picks = slots.iter().map(|slot| store.pick((slot + capacity - oldest) % capacity));
@@ -125,9 +147,8 @@ impl Selector for Per {
     fn record_errors(&mut self, store: &Store, picks: &[Pick], td_errors: &[f32]) {
         let (epsilon, exponent) = (self.config.epsilon as f32, self.config.exponent as f32);
         for (&pick, error) in picks.iter().zip(td_errors) {
-            if let Some(index) = store.index_of(pick) {
+            if let Some(slot) = self.slot_of(store, pick) {
                 let priority = (error.abs() + epsilon).powf(exponent).min(MAX_PRIORITY);
-                let slot = slot(store, self.held.start + index as u64);
                 self.tree.fill(slot..slot + 1, priority);
                 self.highest = self.highest.max(priority);
             }

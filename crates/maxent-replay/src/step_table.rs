@@ -60,9 +60,12 @@ impl StepTable {
         self.spans.iter().map(|span| span.steps as usize)
     }
 
-    /// The sum of the weights before episode number `index`.
-    pub fn offset(&self, index: usize) -> u64 {
-        self.spans[index].start - self.start()
+    /// The sum of the weights before a step, if the table has it.
+    pub fn offset(&self, pick: Pick) -> Option<u64> {
+        let span =
+            self.spans.get(usize::try_from(pick.episode.checked_sub(self.first_id)?).ok()?)?;
+        (pick.step < span.steps as usize)
+            .then(|| span.start - self.start() + pick.step as u64 * u64::from(span.weight))
     }
 
     /// Adds an episode of at least one step, with a weight from 1 to [`MAX_WEIGHT`].

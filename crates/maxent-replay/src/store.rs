@@ -67,8 +67,7 @@ impl Store {
 
     /// The inverse of [`pick`](Self::pick), or `None` for a step that is not stored.
     pub fn index_of(&self, pick: Pick) -> Option<usize> {
-        self.episode(pick.episode).filter(|episode| pick.step < episode.len())?;
-        Some(self.table.offset((pick.episode - self.ids().start) as usize) as usize + pick.step)
+        self.table.offset(pick).map(|offset| offset as usize)
     }
 
     /// An empty store, after this many episodes and steps have come and gone.

@@ -4,7 +4,7 @@ use burn::tensor::Device;
 use maxent_core::{Density, Rng, Stream};
 use maxent_density::MixtureDensity;
 use maxent_nets::{AnyNetwork, Network};
-use maxent_replay::{Mep, Per, Replay, Selector, Uniform};
+use maxent_replay::{Mep, MepPer, Per, Replay, Selector, Uniform};
 
 use crate::{
     Checkpoint, Config, Learner, NetworkShape, Networks, ReplayKind, Task, TrainError, Trainer,
@@ -136,25 +136,24 @@ fn select(
     selector: Option<Box<dyn Selector>>,
     density: Option<Arc<dyn Density>>,
 ) -> Result<Box<dyn Selector>, TrainError> {
-    Ok(match (selector, config.replay, density) {
-        (None, ReplayKind::Mep, density) => {
-            let density = match density {
-                Some(density) => density,
-                None => Arc::new(MixtureDensity::new(config.density.clone())?),
-            };
-            Box::new(Mep::new(
-                config.mep.clone(),
-                density,
-                Rng::stream(config.seed, Stream::Density, 0),
-            )?)
-        }
-        (_, _, Some(_)) => {
-            return Err(TrainError::Mismatch(
-                "a density is used only by `replay = \"mep\"`".into(),
-            ));
-        }
-        (Some(selector), _, None) => selector,
-        (None, ReplayKind::Uniform, None) => Box::new(Uniform::new()),
-        (None, ReplayKind::Per, None) => Box::new(Per::new(config.per.clone())?),
+    let uses_mep = selector.is_none() && config.replay.uses_mep();
+    if density.is_some() && !uses_mep {
+        let unused = "a density is used only where `replay` is \"mep\" or \"mep-per\"";
+        return Err(TrainError::Mismatch(unused.into()));
+    }
+    let mep = || -> Result<_, TrainError> {
+        let density = match density {
+            Some(density) => density,
+            None => Arc::new(MixtureDensity::new(config.density.clone())?),
+        };
+        Ok(Mep::new(config.mep.clone(), density, Rng::stream(config.seed, Stream::Density, 0))?)
+    };
+    let per = || Per::new(config.per.clone());
+    Ok(match (selector, config.replay) {
+        (Some(selector), _) => selector,
+        (None, ReplayKind::Uniform) => Box::new(Uniform::new()),
+        (None, ReplayKind::Mep) => Box::new(mep()?),
+        (None, ReplayKind::Per) => Box::new(per()?),
+        (None, ReplayKind::MepPer) => Box::new(MepPer::new(mep()?, per()?)),
     })
 }

@@ -1,7 +1,7 @@
 //! What a trainer has to show, in the forms that logs and reports take.
 
 use anyhow::Result;
-use maxent::{Evaluation, ReplayKind, Trainer, core::Shape};
+use maxent::{Evaluation, Trainer, core::Shape};
 use maxent_report::{GoalPoint, Row, goal_entropy};
 
 const GOALS_SHOWN: usize = 3000;
@@ -10,7 +10,7 @@ const EPISODES_SHOWN: usize = 4;
 pub fn row(trainer: &Trainer, evaluation: Option<&Evaluation>, seconds: f64) -> Row {
     let metrics = trainer.metrics();
     let (losses, selector) = (metrics.losses.as_ref(), &metrics.selector);
-    let has_density = trainer.config().replay == ReplayKind::Mep;
+    let has_density = trainer.config().replay.uses_mep();
     Row {
         steps: metrics.steps,
         updates: metrics.updates,

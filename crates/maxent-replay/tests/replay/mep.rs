@@ -4,7 +4,7 @@ use std::sync::{
 };
 
 use maxent_core::{BoxedError, Density, Episode, Rng};
-use maxent_replay::{HerStrategy, Mep, MepConfig, Replay};
+use maxent_replay::{HerStrategy, Mep, MepConfig, MepPer, Pick, Replay};
 
 use crate::line::*;
 
@@ -155,4 +155,23 @@ fn the_mixture_favours_the_few_episodes_of_any_length_that_move() {
         assert!(if tag % 12 == 0 { priority > 5.0 } else { priority < 1.0 }, "{tag}: {priority}");
     }
     assert_eq!(replay.stats().failed_refits, 0);
+}
+
+#[test]
+fn with_per_a_steps_chance_is_the_product_of_both_priorities() {
+    let density = Arc::new(Scripted(Mutex::new(channel().1)));
+    let selector = MepPer::new(Mep::new(every(3, 0), density, Rng::new(0)).unwrap(), default_per());
+    let mut replay = filled(config(10, 1, HerStrategy::Future), selector, []);
+    insert_ends(&mut replay, &[3.0, 1.0, 2.0]);
+    let steps = [0, 1, 2].map(|episode| Pick { episode, step: 0 });
+    // Errors of 1 and 32 have the priorities 1 and 8.
+    replay.record_errors(&steps, &[1.0, 32.0, 1.0]).unwrap();
+    assert_proportional(&replay, &[3.0, 8.0, 2.0]);
+    assert_draws_follow_priorities(&mut replay);
+
+    let batch = draw(&mut replay, 100);
+    for (pick, weight) in batch.picks.iter().zip(batch.weights.unwrap()) {
+        let expected = if pick.episode == 1 { 8_f32.powf(-0.4) } else { 1.0 };
+        assert!((weight - expected).abs() < 1e-3, "{weight} for {pick:?}");
+    }
 }

@@ -1,9 +1,9 @@
 use maxent_core::{EnvSpec, Rng};
-use maxent_replay::{Batch, HerConfig, MepConfig, Replay, ReplayConfig, Uniform};
+use maxent_replay::{Batch, HerConfig, MepConfig, MepPer, Replay, ReplayConfig, Uniform};
 
 use crate::line::*;
 
-const SELECTORS: [&str; 3] = ["uniform", "mep", "per"];
+const SELECTORS: [&str; 4] = ["uniform", "mep", "per", "mep-per"];
 
 fn fresh(selector: &str) -> Replay {
     let her = HerConfig { hindsight_share: 0.5, task_goal_share: 0.25, ..HerConfig::default() };
@@ -12,6 +12,7 @@ fn fresh(selector: &str) -> Replay {
     match selector {
         "mep" => filled(config, mixture_mep(mep), []),
         "per" => filled(config, default_per(), []),
+        "mep-per" => filled(config, MepPer::new(mixture_mep(mep), default_per()), []),
         _ => uniform(config, []),
     }
 }
@@ -48,7 +49,7 @@ fn a_replay_restored_at_any_point_goes_on_as_if_never_stopped() {
     for selector in SELECTORS {
         let mut straight = fresh(selector);
         let batches: Vec<Batch> = (0..rounds).map(|round| play(&mut straight, round)).collect();
-        assert_eq!(straight.stats().refits > 5, selector == "mep");
+        assert_eq!(straight.stats().refits > 5, selector.starts_with("mep"));
 
         let mut often_saved = fresh(selector);
         for stop in 0..rounds {

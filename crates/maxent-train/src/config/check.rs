@@ -63,9 +63,9 @@ impl Config {
         if !spec.has_goals() {
             let reason = "in a task without goals";
             require(
-                self.replay != ReplayKind::Mep,
+                !self.replay.uses_mep(),
                 "replay",
-                "mep",
+                if self.replay == ReplayKind::Mep { "mep" } else { "mep-per" },
                 format_args!("uniform or per {reason}"),
             )?;
             let strategy = format!("{:?}", self.her.strategy).to_lowercase();

@@ -74,11 +74,11 @@ pub struct Config {
     pub eval: EvalConfig,
     /// Hindsight relabelling.
     pub her: HerConfig,
-    /// MEP's priorities, if `replay` is `mep`.
+    /// MEP's priorities, if `replay` is `mep` or `mep-per`.
     pub mep: MepConfig,
     /// MEP's density.
     pub density: MixtureConfig,
-    /// PER's priorities, if `replay` is `per`.
+    /// PER's priorities, if `replay` is `per` or `mep-per`.
     pub per: PerConfig,
 }
 
@@ -104,6 +104,15 @@ pub enum ReplayKind {
     Mep,
     /// Steps with a large TD error more often.
     Per,
+    /// Both: the steps with a large TD error among those that MEP proposes.
+    MepPer,
+}
+
+impl ReplayKind {
+    /// Whether it ranks trajectories by a density.
+    pub fn uses_mep(self) -> bool {
+        matches!(self, Self::Mep | Self::MepPer)
+    }
 }
 
 /// The temperature α. DDPG has none.
