@@ -212,7 +212,7 @@ impl Config {
         }
         let horizon = spec.max_steps.unwrap_or(100) as f64;
         Self {
-            replay: ReplayKind::Mep,
+            replay: ReplayKind::MepPer,
             critic_mix: CriticMix::Mean,
             gamma: ((1.0 - 2.5 / horizon).clamp(0.9, 0.99) * 1e3).round() / 1e3,
             n_step: 1,
