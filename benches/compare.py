@@ -147,6 +147,9 @@ def replay() -> Rows:
         if ours["selector"] == "mep" and ours["bench"] == "batch":
             work = f"A batch of 256, HER and MEP, {ours['transitions']:,} steps stored"
             yield row(work, "µs", ours["us"], "SB3's HER buffer", theirs)
+        elif ours["selector"] == "mep-per" and ours["bench"] == "batch":
+            work = f"The same with MEP and PER, {ours['transitions']:,} steps stored"
+            yield row(work, "µs", ours["us"], "SB3's HER buffer", theirs)
         elif ours["selector"] == "mep":
             work = f"MEP's upkeep for each episode, {ours['episodes']:,} stored"
             episode = 50e6 * train("push --steps 10000 --replay uniform")["seconds"] / 10_000

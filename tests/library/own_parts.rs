@@ -22,14 +22,18 @@ struct Mixed {
 
 impl Mixed {
     fn new(shape: NetworkShape, device: &Device) -> Self {
+        Self::with_width(4, shape, device)
+    }
+
+    fn with_width(width: usize, shape: NetworkShape, device: &Device) -> Self {
         let constant = Initializer::Constant { value: 0.1 };
         let linear = |inputs, outputs| {
             LinearConfig::new(inputs, outputs).with_initializer(constant.clone()).init(device)
         };
         Self {
-            frozen: linear(shape.inputs, 4).no_grad(),
-            norm: BatchNormConfig::new(4).init(device),
-            last: linear(4, shape.outputs),
+            frozen: linear(shape.inputs, width).no_grad(),
+            norm: BatchNormConfig::new(width).init(device),
+            last: linear(width, shape.outputs),
         }
     }
 }
@@ -71,6 +75,29 @@ fn they_resume_exactly_and_only_with_the_same_networks() {
 
     let refused = Trainer::resume(built_in("multi-goal"), Checkpoint::open(&path).unwrap(), &cpu());
     assert!(refused.err().unwrap().to_string().contains("other networks"));
+}
+
+#[test]
+fn large_ones_update_on_other_threads_and_still_resume_exactly() {
+    let wide = |shape, device: &Device| Mixed::with_width(2048, shape, device);
+    let builder = || Trainer::builder(built_in("multi-goal"), &cpu()).policy(wide);
+    let config = tiny(&built_in("multi-goal"), "batch = 1024\nwarmup_steps = 40");
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("saved");
+    let mut whole = builder().start(config).unwrap();
+    step_to(&mut whole, 42);
+    whole.save(&path).unwrap();
+    let mut resumed = builder().resume(Checkpoint::open(&path).unwrap()).unwrap();
+    let [whole, resumed] = [&mut whole, &mut resumed].map(|trainer| {
+        step_to(trainer, 44);
+        let network = trainer.learner().policy_network();
+        assert_ne!(
+            download(network.downcast::<Mixed>().unwrap().norm.running_mean.value())[0],
+            0.0
+        );
+        checkpoint_bytes(trainer)
+    });
+    assert!(whole == resumed);
 }
 
 #[test]

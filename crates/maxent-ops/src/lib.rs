@@ -14,6 +14,7 @@ mod cpu;
 mod gpu;
 #[cfg(any(feature = "flex", feature = "wgpu"))]
 mod graph;
+mod layer_pool;
 mod layout;
 pub mod portable;
 
@@ -23,6 +24,7 @@ use maxent_loss::CriticMix;
 pub use adam::{Adam, Polyak};
 #[cfg(feature = "flex")]
 pub use cpu::pool::limit_threads;
+pub use layer_pool::LayerPool;
 pub use layout::{Layer, StackLayout};
 
 /// The limits of a policy's log standard deviation.

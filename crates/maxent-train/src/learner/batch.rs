@@ -67,7 +67,7 @@ pub struct PackedBatch {
 #[derive(Clone, Copy, PartialEq)]
 pub struct PackedShape {
     lengths: [usize; 13],
-    rows: usize,
+    pub rows: usize,
     features: usize,
     action_dim: usize,
 }

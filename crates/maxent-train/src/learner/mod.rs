@@ -233,8 +233,12 @@ impl Learner {
     /// Whether every update does the same work. A user's module may not: dropout, for one, draws
     /// its seeds on the host.
     fn repeats_itself(&self) -> bool {
-        let mut networks = [self.policy_network(), self.critics()].into_iter();
-        self.target_every == 1 && networks.all(|network| network.downcast::<DenseStack>().is_some())
+        self.target_every == 1 && self.users_networks().next().is_none()
+    }
+
+    fn users_networks(&self) -> impl Iterator<Item = AnyNetwork> {
+        let networks = [self.policy_network(), self.critics()].into_iter();
+        networks.filter(|network| network.downcast::<DenseStack>().is_none())
     }
 
     pub(crate) fn set_learning_rate(&mut self, rate: f32) {

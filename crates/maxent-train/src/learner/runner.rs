@@ -2,6 +2,7 @@ use std::cell::OnceCell;
 
 use burn::tensor::Device;
 use maxent_nets::upload;
+use maxent_ops::LayerPool;
 
 use super::{Learner, PackedBatch, Update, captured::Captured};
 
@@ -15,12 +16,14 @@ pub struct Runner {
     captured: Option<Captured>,
     /// The learner with the capture's present tensors.
     snapshot: OnceCell<Learner>,
+    layer_pool: Option<LayerPool>,
 }
 
 impl Runner {
     pub fn new(learner: Learner, device: Device, may_capture: bool) -> Self {
         let may_capture = may_capture && learner.repeats_itself();
-        Self { learner, device, may_capture, captured: None, snapshot: OnceCell::new() }
+        let snapshot = OnceCell::new();
+        Self { learner, device, may_capture, captured: None, snapshot, layer_pool: None }
     }
 
     /// A runner like this one, for a learner in another state.
@@ -65,7 +68,12 @@ impl Runner {
             self.may_capture = self.captured.is_some();
         }
         let Some(captured) = &mut self.captured else {
-            return self.learner.update(&shape.unpack(packed));
+            let pool = self.layer_pool.get_or_insert_with(|| {
+                let networks = self.learner.users_networks();
+                let weights: Vec<_> = networks.flat_map(|network| network.parameters()).collect();
+                LayerPool::new(&weights, shape.rows)
+            });
+            return pool.run(|| self.learner.update(&shape.unpack(packed)));
         };
         self.snapshot.take();
         self.learner.updates += 1;
