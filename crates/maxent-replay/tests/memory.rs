@@ -1,39 +1,13 @@
 //! Counts heap bytes, so it has a process to itself.
 
-use std::{
-    alloc::{GlobalAlloc, Layout, System},
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
-};
+mod counting;
 
+use std::sync::{Arc, atomic::Ordering::Relaxed};
+
+use counting::{LIVE, PEAK};
 use maxent_core::{ActionSpace, EnvSpec, Episode, Observation, Rng, Step};
 use maxent_density::{MixtureConfig, MixtureDensity};
 use maxent_replay::{Mep, MepConfig, Per, PerConfig, Replay, ReplayConfig, Selector};
-
-static LIVE: AtomicUsize = AtomicUsize::new(0);
-static PEAK: AtomicUsize = AtomicUsize::new(0);
-
-struct Counting;
-
-// SAFETY: it passes every call on to the system's allocator unchanged.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        PEAK.fetch_max(LIVE.fetch_add(layout.size(), Relaxed) + layout.size(), Relaxed);
-        // SAFETY: the caller's promises are the same.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        LIVE.fetch_sub(layout.size(), Relaxed);
-        // SAFETY: the caller's promises are the same.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
 
 #[test]
 fn a_full_buffer_stays_near_its_raw_size_and_saving_does_not_copy_it() {
