@@ -1,5 +1,5 @@
 //! The main job through the library: learn to push an object to a goal from sparse rewards, with
-//! SAC, hindsight replay and MEP.
+//! SAC, hindsight replay, and MEP with PER.
 //!
 //! ```sh
 //! cargo run --release --example push
