@@ -104,7 +104,7 @@ impl Checkpoint {
             return Err(other_networks(name));
         }
         learner.set_updates(updates);
-        trainer.runner = trainer.runner.with(learner);
+        trainer.runner.replace(learner);
         trainer.progress = progress;
         trainer.replay.restore(&mut self.reader).map_err(|cause| unusable(&self.path, cause))?;
 

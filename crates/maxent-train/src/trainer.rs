@@ -146,7 +146,8 @@ impl Trainer {
         config.check(self.task.spec())?;
         let mut learner = self.learner().clone();
         learner.set_learning_rate(lr as f32);
-        (self.config, self.runner) = (config, self.runner.with(learner));
+        self.runner.replace(learner);
+        self.config = config;
         Ok(())
     }
 

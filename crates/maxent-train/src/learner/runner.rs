@@ -26,9 +26,10 @@ impl Runner {
         Self { learner, device, may_capture, captured: None, snapshot, layer_pool: None }
     }
 
-    /// A runner like this one, for a learner in another state.
-    pub fn with(&self, learner: Learner) -> Self {
-        Self::new(learner, self.device.clone(), self.may_capture)
+    /// Goes on with the learner in another state. A capture is dropped, and the threads are kept.
+    pub fn replace(&mut self, learner: Learner) {
+        let layer_pool = self.layer_pool.take();
+        *self = Self { layer_pool, ..Self::new(learner, self.device.clone(), self.may_capture) };
     }
 
     pub fn learner(&self) -> &Learner {
@@ -61,7 +62,7 @@ impl Runner {
         let len = values.len();
         let packed = upload(values, [len], &self.device);
         if self.captured.as_ref().is_some_and(|captured| !captured.serves(shape)) {
-            *self = self.with(self.learner().clone());
+            self.replace(self.learner().clone());
         }
         if self.may_capture && self.captured.is_none() {
             self.captured = Captured::record(&self.learner, packed.clone(), shape);
