@@ -143,12 +143,10 @@ def sharing() -> Rows:
 
 def replay() -> Rows:
     theirs = peer("sample", "sb3")["us"]
+    batches = {"mep": "A batch of 256, HER and MEP", "mep-per": "The same with MEP and PER"}
     for ours in bench("sample"):
-        if ours["selector"] == "mep" and ours["bench"] == "batch":
-            work = f"A batch of 256, HER and MEP, {ours['transitions']:,} steps stored"
-            yield row(work, "µs", ours["us"], "SB3's HER buffer", theirs)
-        elif ours["selector"] == "mep-per" and ours["bench"] == "batch":
-            work = f"The same with MEP and PER, {ours['transitions']:,} steps stored"
+        if ours["selector"] in batches and ours["bench"] == "batch":
+            work = f"{batches[ours['selector']]}, {ours['transitions']:,} steps stored"
             yield row(work, "µs", ours["us"], "SB3's HER buffer", theirs)
         elif ours["selector"] == "mep":
             work = f"MEP's upkeep for each episode, {ours['episodes']:,} stored"

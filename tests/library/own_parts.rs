@@ -78,7 +78,7 @@ fn they_resume_exactly_and_only_with_the_same_networks() {
 }
 
 #[test]
-fn large_ones_update_on_other_threads_and_still_resume_exactly() {
+fn ones_large_enough_for_the_layer_pool_resume_exactly() {
     let wide = |shape, device: &Device| Mixed::with_width(2048, shape, device);
     let builder = || Trainer::builder(built_in("multi-goal"), &cpu()).policy(wide);
     let config = tiny(&built_in("multi-goal"), "batch = 1024\nwarmup_steps = 40");
