@@ -17,7 +17,7 @@ fn main() -> Result<(), BoxedError> {
         return Ok(());
     };
     let features = floats::from_bytes(&std::fs::read(path)?).ok_or("the file is cut off")?;
-    let episodes: Vec<_> = features.chunks_exact(POINTS * DIM).map(episode).collect();
+    let episodes: Vec<_> = features.as_chunks().0.iter().map(episode).collect();
     let episodes: Vec<_> = episodes.iter().collect();
     for max_fit_episodes in [MixtureConfig::default().max_fit_episodes, episodes.len()] {
         let density =
@@ -33,7 +33,7 @@ fn main() -> Result<(), BoxedError> {
     Ok(())
 }
 
-fn episode(points: &[f32]) -> Episode {
+fn episode(points: &[f32; POINTS * DIM]) -> Episode {
     let observe = |point: &[f32]| Observation::with_goals([], point, [0.0; DIM]);
     let mut episode = Episode::start(&observe(&points[..DIM]), 1);
     for point in points[DIM..].chunks(DIM) {
