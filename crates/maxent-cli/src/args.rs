@@ -13,9 +13,22 @@ use crate::study::Shard;
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
+    #[command(flatten)]
+    pub machine: MachineArgs,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "This machine")]
+pub struct MachineArgs {
     /// The most CPU threads to use; results do not depend on it [default: one for each core]
     #[arg(long, global = true, value_name = "N")]
     pub threads: Option<NonZero<usize>>,
+    /// How long a Gymnasium task may take over a step [default: 120]
+    #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds, env = "MAXENT_STEP_TIMEOUT")]
+    pub step_timeout: Option<Duration>,
+    /// The GPU for --device wgpu: a number or part of a name from `maxent adapters` [default: the best]
+    #[arg(long, global = true, value_name = "NAME", env = "MAXENT_ADAPTER")]
+    pub adapter: Option<String>,
 }
 
 #[derive(Subcommand)]
@@ -41,6 +54,8 @@ pub enum Command {
     Report(ReportArgs),
     /// List the built-in tasks, and the Gymnasium tasks that have presets
     Tasks,
+    /// List the GPUs that --adapter can choose
+    Adapters,
     /// Print the settings that `train` would use, as TOML
     Preset(SettingsArgs),
 }
@@ -49,8 +64,9 @@ pub enum Command {
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
 pub struct SettingsArgs {
-    /// A built-in name (see `maxent tasks`), gym:ID or gym:module:ID
-    pub task: String,
+    /// A built-in name (see `maxent tasks`), gym:ID or gym:module:ID [default: the one that --config names]
+    #[arg(required_unless_present = "config")]
+    pub task: Option<String>,
     /// The learner
     #[arg(long, value_name = "sac|ddpg|soft-q")]
     pub algo: Option<String>,
@@ -126,6 +142,9 @@ pub struct ResumeArgs {
     /// A new budget of steps, counted from the start of the run
     #[arg(long, value_name = "TOTAL")]
     pub steps: Option<String>,
+    /// Another value for a setting that may change, as in --set lr=3e-4
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
     /// Where the networks run [default: where they last did]
     #[arg(long, value_name = "cpu|ndarray|wgpu")]
     pub device: Option<Backend>,
@@ -135,7 +154,7 @@ pub struct ResumeArgs {
 
 #[derive(Args)]
 pub struct EvalArgs {
-    /// The run's directory
+    /// The run's directory, or a policy file in it
     pub dir: PathBuf,
     /// How many episodes [default: as in the run]
     #[arg(long, value_name = "N")]
@@ -143,6 +162,9 @@ pub struct EvalArgs {
     /// Picks the episodes [default: the run's seed, and so the episodes that it was evaluated on]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
+    /// Draw each action from the policy, in place of the likeliest
+    #[arg(long)]
+    pub stochastic: bool,
     /// Print the result as one JSON object
     #[arg(long)]
     pub json: bool,
@@ -150,11 +172,17 @@ pub struct EvalArgs {
 
 #[derive(Args)]
 pub struct ExportArgs {
-    /// The run's directory
+    /// The run's directory, or a policy file
     pub dir: PathBuf,
     /// The file to write
     #[arg(long, value_name = "FILE")]
     pub onnx: PathBuf,
+    /// One input for each field of the observation, in place of the flat one
+    #[arg(long)]
+    pub named_inputs: bool,
+    /// Draw each action from the policy, in place of the likeliest
+    #[arg(long)]
+    pub stochastic: bool,
 }
 
 #[derive(Args)]

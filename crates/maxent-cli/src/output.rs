@@ -46,8 +46,27 @@ pub fn describe(error: &anyhow::Error) -> String {
 }
 
 pub fn score(evaluation: &Evaluation) -> String {
-    let success = evaluation.success_rate.map(|rate| format!("success {:.0}%, ", 100.0 * rate));
-    format!("{}return {:.1}", success.unwrap_or_default(), evaluation.mean_return)
+    let rates = evaluation.success_rate.zip(evaluation.any_success_rate);
+    let success = rates.map(|(last, any)| {
+        format!("success {:.0}% at the last step and {:.0}% at any, ", 100.0 * last, 100.0 * any)
+    });
+    format!("{}return {}", success.unwrap_or_default(), number(evaluation.mean_return))
+}
+
+/// What a [`score`] was measured on.
+pub fn method(evaluation: &Evaluation) -> String {
+    let actions = if evaluation.stochastic { "sampled" } else { "likeliest" };
+    let plural = if evaluation.episodes == 1 { "" } else { "s" };
+    format!("{} episode{plural} of {actions} actions", evaluation.episodes)
+}
+
+/// With one decimal, or as many more as three significant digits take.
+pub fn number(value: f64) -> String {
+    match value.abs() {
+        0.0 => "0.0".into(),
+        ..1e-3 => format!("{value:.2e}"),
+        size => format!("{value:.*}", (2.0 - size.log10().floor()).max(1.0) as usize),
+    }
 }
 
 /// A path as it must be typed in a shell.
@@ -55,4 +74,13 @@ pub fn quoted(path: &Path) -> String {
     let text = path.display().to_string();
     let plain = text.chars().all(|letter| letter.is_alphanumeric() || "/._-".contains(letter));
     if plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn small_returns_keep_their_digits() {
+        let shown = [-0.0, -0.0213, -0.6, -3.21e-5, -187.46].map(super::number);
+        assert_eq!(shown, ["0.0", "-0.0213", "-0.600", "-3.21e-5", "-187.5"]);
+    }
 }

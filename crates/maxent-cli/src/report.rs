@@ -1,7 +1,7 @@
 //! `maxent report`.
 
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     fs,
     path::{Path, PathBuf},
 };
@@ -51,6 +51,7 @@ pub fn write_run_page(dir: &Path, out: Option<PathBuf>) -> Result<PathBuf> {
 /// Writes the page at `out`, with its curves and its table beside it, and prints the table.
 pub fn write_comparison(dirs: &[PathBuf], success_rate: f64, out: &Path) -> Result<()> {
     let mut runs = dirs.iter().map(Run::load).collect::<Result<Vec<_>, _>>()?;
+    runs.iter_mut().for_each(count_chosen_success);
     tell_apart(&mut runs);
     let summary = comparison_summary(&runs, success_rate);
     write_file(out, &comparison_page(&runs, success_rate))?;
@@ -65,28 +66,42 @@ pub fn write_comparison(dirs: &[PathBuf], success_rate: f64, out: &Path) -> Resu
 /// settings that differ to their labels, so that they are not pooled.
 fn tell_apart(runs: &mut [Run]) {
     const FREE: [&str; 4] = ["seed", "device", "steps", "until_success"];
-    let settings: Vec<Vec<String>> = (runs.iter().map(|run| {
-        let mut section = String::new();
-        let lines = run.record.settings.lines().filter_map(|line| {
-            if let Some(name) = line.strip_prefix('[') {
-                section = name.replace(']', ".");
-            }
-            let (key, value) = line.split_once(" = ")?;
-            (!FREE.contains(&key)).then(|| format!("{section}{key}={value}"))
-        });
-        lines.collect()
-    }))
-    .collect();
-    let labels: Vec<_> =
-        runs.iter().map(|run| (run.record.task.clone(), run.record.variant.clone())).collect();
-    for ((run, label), own) in runs.iter_mut().zip(&labels).zip(&settings) {
-        let peers = || labels.iter().zip(&settings).filter(|(other, _)| *other == label);
-        for setting in
-            own.iter().filter(|setting| peers().any(|(_, other)| !other.contains(setting)))
-        {
-            run.record.variant += &format!(", {setting}");
+    let settings: Vec<_> = runs.iter().map(|run| settings_of(run).collect::<Vec<_>>()).collect();
+    let label = |run: &Run| (run.record.task.clone(), run.record.variant.clone());
+    let mut values = HashMap::<_, HashMap<_, HashSet<_>>>::new();
+    for (run, settings) in runs.iter().zip(&settings) {
+        let of_label = values.entry(label(run)).or_default();
+        for (key, value) in settings.iter().filter(|(key, _)| !FREE.contains(&&**key)) {
+            of_label.entry(key).or_default().insert(value);
         }
     }
+    for (run, settings) in runs.iter_mut().zip(&settings) {
+        let of_label = &values[&label(run)];
+        for (key, value) in settings {
+            if of_label.get(key).is_some_and(|values| values.len() > 1) {
+                run.record.variant += &format!(", {key}={value}");
+            }
+        }
+    }
+}
+
+/// A comparison goes by the rate of success that the run itself went by.
+fn count_chosen_success(run: &mut Run) {
+    if settings_of(run).any(|(key, value)| key == "eval.success" && value == "\"any\"") {
+        run.rows.iter_mut().for_each(|row| row.success_rate = row.any_success_rate);
+    }
+}
+
+/// Each setting's dotted name, and its value as written.
+fn settings_of(run: &Run) -> impl Iterator<Item = (String, String)> {
+    let mut section = String::new();
+    run.record.settings.lines().filter_map(move |line| {
+        if let Some(name) = line.strip_prefix('[') {
+            section = name.replace(']', ".");
+        }
+        let (key, value) = line.split_once(" = ")?;
+        Some((format!("{section}{key}"), value.into()))
+    })
 }
 
 fn find_runs(dir: &Path, found: &mut Vec<PathBuf>) -> std::io::Result<()> {

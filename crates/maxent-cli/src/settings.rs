@@ -1,12 +1,15 @@
 //! A run's settings: from presets, files and flags, and back to its config.toml.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, bail};
-use maxent::{Backend, Config, Task, replay::HerStrategy};
+use maxent::{Backend, Checkpoint, Config, Task, replay::HerStrategy};
 use toml::{Table, Value};
 
-use crate::args::SettingsArgs;
+use crate::{args::SettingsArgs, machine::Machine};
 
 /// A config, with the task and device that the library leaves to its caller.
 #[derive(Clone, PartialEq)]
@@ -17,21 +20,41 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn preset(task: &Task, paper: bool) -> Self {
-        let config = if paper { maxent::paper_preset(task) } else { maxent::preset(task) };
-        Self { task: task.name().into(), device: Backend::default(), config }
+    /// The task's preset after `change`, checked. Some defaults follow the time limit, so the task
+    /// first takes the one that `change` asks for.
+    pub fn settle(
+        task: &mut Task,
+        paper: bool,
+        change: impl Fn(&mut Self) -> Result<()>,
+    ) -> Result<Self> {
+        let changed = |task: &Task| {
+            let config = if paper { maxent::paper_preset(task) } else { maxent::preset(task) };
+            let mut settings =
+                Self { task: task.name().into(), device: Backend::default(), config };
+            change(&mut settings)?;
+            settings.config.check(task.spec())?;
+            anyhow::Ok(settings)
+        };
+        task.set_time_limit(changed(task)?.config.time_limit);
+        changed(task)
     }
 
     /// Starts the task, and settles every setting.
-    pub fn resolve(args: &SettingsArgs) -> Result<(Task, Self)> {
-        let file = args.config.as_deref().map(|path| read_toml(path).map(|table| (path, table)));
-        let file = file.transpose()?;
-        let task = maxent::task(&args.task)?;
-        let mut settings = Self::preset(&task, args.paper);
-        if let Some((path, table)) = file {
-            settings.apply(table).with_context(|| path.display().to_string())?;
-        }
-        settings.device = args.device.unwrap_or(settings.device);
+    pub fn resolve(args: &SettingsArgs, machine: &Machine) -> Result<(Task, Self)> {
+        let file = args.config.as_deref().map(SettingsFile::read).transpose()?;
+        let mut task = machine.task(match (&args.task, &file) {
+            (Some(name), _) => name,
+            (None, file) => file.as_ref().expect("clap asks for one of them").task()?,
+        })?;
+        let settings = Self::settle(&mut task, args.paper, |settings| {
+            file.iter().try_for_each(|file| file.apply_to(settings))?;
+            settings.apply_flags(args)
+        })?;
+        Ok((task, settings))
+    }
+
+    fn apply_flags(&mut self, args: &SettingsArgs) -> Result<()> {
+        self.device = args.device.unwrap_or(self.device);
         for (key, value) in [
             ("algo", &args.algo),
             ("replay", &args.replay),
@@ -45,28 +68,27 @@ impl Settings {
             ("gamma", &args.gamma),
             ("updates_per_step", &args.updates_per_step),
         ] {
-            value.iter().try_for_each(|value| settings.config.set(key, value))?;
+            value.iter().try_for_each(|value| self.config.set(key, value))?;
         }
-        for change in &args.set {
+        self.apply_changes(&args.set)
+    }
+
+    /// Applies what `--set` was given.
+    pub fn apply_changes(&mut self, changes: &[String]) -> Result<()> {
+        for change in changes {
             match change.split_once('=') {
-                Some((key, value)) if key.trim() == "device" => settings.device = value.parse()?,
-                Some((key, value)) => settings.config.set(key, value)?,
+                Some((key, value)) if key.trim() == "device" => self.device = value.parse()?,
+                Some((key, value)) => self.config.set(key, value)?,
                 None => bail!("--set takes KEY=VALUE, not `{change}`"),
             }
         }
-        settings.config.check(task.spec())?;
-        Ok((task, settings))
+        Ok(())
     }
 
-    /// Reads a run's config.toml, and starts its task.
-    pub fn load(path: &Path) -> Result<(Task, Self)> {
-        let table: Table = read_toml(path)?;
-        let name = table.get("task").and_then(Value::as_str);
-        let task =
-            maxent::task(name.with_context(|| format!("{} names no task", path.display()))?)?;
-        let mut settings = Self::preset(&task, false);
-        settings.apply(table).with_context(|| path.display().to_string())?;
-        Ok((task, settings))
+    /// Those that a checkpoint holds.
+    pub fn of_checkpoint(checkpoint: &Checkpoint) -> Self {
+        let (task, config) = (checkpoint.task().into(), checkpoint.config().clone());
+        Self { task, device: Backend::default(), config }
     }
 
     /// Overrides what `table` names. Its `task` only says where it came from, and is passed over.
@@ -96,7 +118,47 @@ impl Settings {
     }
 }
 
-pub fn take_device(table: &mut Table) -> Result<Option<Backend>> {
+/// A file of settings, such as a run's config.toml.
+pub struct SettingsFile {
+    path: PathBuf,
+    table: Table,
+}
+
+impl SettingsFile {
+    pub fn read(path: &Path) -> Result<Self> {
+        Ok(Self { path: path.into(), table: read_toml(path)? })
+    }
+
+    pub fn task(&self) -> Result<&str> {
+        let name = self.table.get("task").and_then(Value::as_str);
+        name.with_context(|| format!("{} names no task", self.path.display()))
+    }
+
+    pub fn apply_to(&self, settings: &mut Settings) -> Result<()> {
+        settings.apply(self.table.clone()).with_context(|| self.path.display().to_string())
+    }
+
+    /// Applies it as a run's own file, which leaves `until_success` out where there is none.
+    pub fn replace(&self, settings: &mut Settings) -> Result<()> {
+        settings.config.until_success = None;
+        self.apply_to(settings)
+    }
+
+    /// Starts the task that it names, and settles its settings after `change`.
+    pub fn start(
+        &self,
+        machine: &Machine,
+        change: impl Fn(&mut Settings) -> Result<()>,
+    ) -> Result<(Task, Settings)> {
+        let mut task = machine.task(self.task()?)?;
+        let settings = Settings::settle(&mut task, false, |settings| {
+            self.apply_to(settings).and_then(|()| change(settings))
+        })?;
+        Ok((task, settings))
+    }
+}
+
+fn take_device(table: &mut Table) -> Result<Option<Backend>> {
     let parse = |value: Value| value.as_str().map_or_else(|| value.to_string().parse(), str::parse);
     Ok(table.remove("device").map(parse).transpose()?)
 }

@@ -11,15 +11,16 @@ use maxent::{
 
 use crate::{
     args::SolveArgs,
+    machine::Machine,
     output::{check_kind, print, write_file},
 };
 
-pub fn solve(args: SolveArgs) -> Result<()> {
+pub fn solve(args: SolveArgs, machine: &Machine) -> Result<()> {
     let SolveArgs { alpha, gamma, horizon, tolerance, .. } = args;
     let config = SolveConfig { alpha, gamma, horizon, tolerance };
     config.check()?;
     args.svg.iter().try_for_each(|path| check_kind(path, "svg"))?;
-    let mdp = load(&args.mdp)?;
+    let mdp = load(&args.mdp, &machine.gym)?;
     let solution = tabular::solve(&mdp, &config)?;
     if let Some(path) = &args.svg {
         write_file(path, &solution.svg()?)?;
@@ -31,12 +32,12 @@ pub fn solve(args: SolveArgs) -> Result<()> {
     }
 }
 
-fn load(name: &str) -> Result<Mdp> {
+fn load(name: &str, gym: &GymConfig) -> Result<Mdp> {
     if let Some(mdp) = tabular::builtin(name) {
         return Ok(mdp);
     }
     if let Some(id) = name.strip_prefix(GYM_PREFIX) {
-        return from_gymnasium(id);
+        return from_gymnasium(id, gym);
     }
     let built_in = tabular::NAMES.join(", ");
     let file = File::open(name).with_context(|| {
@@ -45,8 +46,8 @@ fn load(name: &str) -> Result<Mdp> {
     Mdp::from_json(file).context(name.to_owned())
 }
 
-fn from_gymnasium(id: &str) -> Result<Mdp> {
-    let table = gym::transition_table(id, &GymConfig::default())?;
+fn from_gymnasium(id: &str, config: &GymConfig) -> Result<Mdp> {
+    let table = gym::transition_table(id, config)?;
     let as_tuple = |outcome: gym::Outcome| {
         (outcome.probability, outcome.next_state, outcome.reward, outcome.terminated)
     };

@@ -4,22 +4,24 @@ use std::{process::ExitCode, time::Instant};
 
 use anyhow::Result;
 use maxent::Trainer;
+use maxent_report::RunRecord;
 use serde_json::json;
 
 use crate::{
     args::{ResumeArgs, RunArgs, TrainArgs},
-    output::{note, print, quoted, score},
+    machine::Machine,
+    output::{method, note, print, quoted, score},
     report::REPORT_FILE,
-    run::{Interrupt, Outcome, Progress, Run, RunDirectory},
+    run::{self, Outcome, Progress, Resumed, Run, RunDirectory},
     settings::Settings,
 };
 
-pub fn train(args: TrainArgs) -> Result<ExitCode> {
+pub fn train(args: TrainArgs, machine: &Machine) -> Result<ExitCode> {
     let started = Instant::now();
-    let (task, settings) = Settings::resolve(&args.settings)?;
+    let (task, settings) = Settings::resolve(&args.settings, machine)?;
     let variant = settings.variant();
-    let trainer = Trainer::new(task, settings.config, &settings.device.device()?)?;
-    let interrupt = Interrupt::listen()?;
+    let trainer = Trainer::new(task, settings.config, &machine.device(settings.device)?)?;
+    machine.listen()?;
     let directory = match args.out {
         Some(path) => RunDirectory::for_new_run(path)?,
         None => RunDirectory::numbered(&settings.task)?,
@@ -30,27 +32,43 @@ pub fn train(args: TrainArgs) -> Result<ExitCode> {
         settings.device,
         directory.display()
     ));
-    finish(Run::new(trainer, directory, settings.device, variant, started)?, &interrupt, &args.run)
+    finish(Run::new(trainer, directory, settings.device, variant, started)?, machine, &args.run)
 }
 
-pub fn resume(args: ResumeArgs) -> Result<ExitCode> {
+pub fn resume(args: ResumeArgs, machine: &Machine) -> Result<ExitCode> {
+    let started = Instant::now();
     let directory = RunDirectory::of_existing_run(args.dir)?;
-    let run = Run::resume(directory, args.device, args.steps.as_deref(), None, Instant::now())?;
-    let (task, steps) = (run.trainer.task().name(), run.trainer.steps());
+    let asked: Vec<_> =
+        args.steps.iter().map(|steps| format!("steps={steps}")).chain(args.set).collect();
+    let Resumed { mut trainer, settings, changes } =
+        run::resume(&directory, machine, |settings| {
+            settings.device = args.device.unwrap_or(settings.device);
+            settings.apply_changes(&asked)
+        })?;
+    if asked.iter().any(|change| change.split('=').next().map(str::trim) == Some("steps")) {
+        trainer.set_budget(settings.config.steps)?;
+    }
+    machine.listen()?;
+    let variant =
+        RunRecord::load(&*directory).map_or_else(|_| settings.variant(), |record| record.variant);
+    let run = Run::new(trainer, directory, settings.device, variant, started)?;
+
+    changes.iter().for_each(|change| note(format_args!("Changed {change}")));
+    let steps = run.trainer.steps();
     if run.trainer.is_finished() {
         note(format_args!(
             "The run finished at step {steps}; give --steps TOTAL to train it further"
         ));
     } else {
-        note(format_args!("Resuming {task} at step {steps}"));
+        note(format_args!("Resuming {} at step {steps}", settings.task));
     }
-    finish(run, &Interrupt::listen()?, &args.run)
+    finish(run, machine, &args.run)
 }
 
-fn finish(mut run: Run, interrupt: &Interrupt, args: &RunArgs) -> Result<ExitCode> {
+fn finish(mut run: Run, machine: &Machine, args: &RunArgs) -> Result<ExitCode> {
     let mut progress = Progress::of(&run.trainer);
     let Outcome { metrics, seconds, evaluation } =
-        run.drive(&mut progress, interrupt, args.checkpoint_every)?;
+        run.drive(&mut progress, machine.interrupt(), args.checkpoint_every)?;
     let (steps, updates) = (metrics.steps, metrics.updates);
     if evaluation.is_none() {
         note(format_args!(
@@ -69,17 +87,23 @@ fn finish(mut run: Run, interrupt: &Interrupt, args: &RunArgs) -> Result<ExitCod
             "seconds": seconds,
             "mean_return": evaluation.as_ref().map(|evaluation| evaluation.mean_return),
         });
-        if let Some(rate) = evaluation.as_ref().and_then(|evaluation| evaluation.success_rate) {
-            result["success_rate"] = rate.into();
+        if let Some(evaluation) = &evaluation {
+            result["mean_length"] = evaluation.mean_length.into();
+            result["eval_episodes"] = evaluation.episodes.into();
+            result["stochastic"] = evaluation.stochastic.into();
+            if let Some((last, any)) = evaluation.success_rate.zip(evaluation.any_success_rate) {
+                (result["success_rate"], result["any_success_rate"]) = (last.into(), any.into());
+            }
         }
         print(result)?;
     } else if let Some(evaluation) = &evaluation {
         let report = run.directory.join(REPORT_FILE);
         print(format_args!(
-            "{} after {steps} steps and {updates} updates, in {seconds:.1} s",
-            score(evaluation)
+            "{} after {steps} steps and {updates} updates, in {seconds:.1} s ({})",
+            score(evaluation),
+            method(evaluation)
         ))?;
         print(format_args!("report: {}", report.display()))?;
     }
-    Ok(interrupt.exit_code().filter(|_| evaluation.is_none()).unwrap_or(ExitCode::SUCCESS))
+    Ok(machine.exit_code().filter(|_| evaluation.is_none()).unwrap_or(ExitCode::SUCCESS))
 }

@@ -1,7 +1,7 @@
 //! Replacing a file so that a crash or a full disk leaves the old contents or the new, never a mix.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, IntoInnerError};
+use std::io::{self, BufWriter, ErrorKind, IntoInnerError};
 use std::path::{Path, PathBuf};
 
 /// Replaces the file at `path` with what `write` writes, all at once or not at all.
@@ -24,7 +24,7 @@ pub fn write_atomically<E: From<io::Error>>(
     let mut writer = BufWriter::new(File::create(&temporary)?);
     let outcome = write(&mut writer).and_then(|()| {
         let file = writer.into_inner().map_err(IntoInnerError::into_error)?;
-        file.sync_all()?;
+        sync_if_supported(&file)?;
         drop(file);
         Ok(fs::rename(&temporary, path)?)
     });
@@ -36,11 +36,27 @@ pub fn write_atomically<E: From<io::Error>>(
     Ok(sync_directory_of(path)?)
 }
 
+/// Waits until `file` would survive a power cut. False if its file system cannot promise that, as
+/// some network shares cannot.
+pub fn sync_if_supported(file: &File) -> io::Result<bool> {
+    // What a full sync gives on Apple's systems, where ENOTSUP and ENOTTY have no `ErrorKind`.
+    let on_apple = |code| cfg!(target_vendor = "apple") && matches!(code, Some(25 | 45));
+    match file.sync_all() {
+        Err(error)
+            if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::InvalidInput)
+                || on_apple(error.raw_os_error()) =>
+        {
+            Ok(false)
+        }
+        outcome => outcome.map(|()| true),
+    }
+}
+
 /// Makes a rename survive a power cut. Only Unix can open a directory to do so.
 fn sync_directory_of(path: &Path) -> io::Result<()> {
     if cfg!(unix) {
         let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty());
-        File::open(parent.unwrap_or(Path::new(".")))?.sync_all()?;
+        sync_if_supported(&File::open(parent.unwrap_or(Path::new(".")))?)?;
     }
     Ok(())
 }

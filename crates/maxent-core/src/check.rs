@@ -1,9 +1,10 @@
 use crate::{
-    ActionSpace, Env, EnvError, EnvSpec, GoalOutcome, GoalQuery, GoalRule, Observation, Rng, Step,
+    ActionSpace, Env, EnvError, EnvSpec, Episode, GoalAudit, GoalQuery, GoalRule, NO_GOAL_RULE,
+    Observation, Rng, Step, audit::is_close, judge_checked,
 };
 
 /// Episodes are played until they hold this many steps, and then each is played again.
-const STEPS: usize = 300;
+const STEPS: usize = GoalAudit::EARLY_STEPS;
 /// An episode is abandoned here, so a later time limit goes unchecked.
 const LONGEST_EPISODE: usize = 2000;
 const FEWEST_EPISODES: usize = 2;
@@ -17,22 +18,26 @@ pub struct CheckError(String);
 /// Tries a task with random actions, for at most 8,000 steps, and explains its first fault.
 ///
 /// It checks the spec; the size and finiteness of every observation and reward; the time limit;
-/// that a seed and the actions reproduce an episode; and that the goal rule agrees with the steps
-/// and with itself. It can judge only what random actions reach, so a pass is no proof. Reset the
+/// that a seed and the actions reproduce an episode; and that the goal rule passes a [`GoalAudit`]
+/// and agrees with itself. It can judge only what random actions reach, so a pass is no proof. Reset the
 /// task before using it again.
 pub fn check_env(env: &mut dyn Env) -> Result<(), CheckError> {
     let spec = env.spec();
     check_spec(&spec, env.goal_rule().is_some())?;
-    let mut rng = Rng::new(0);
+    env.objection().map_or(Ok(()), |objection| Err(CheckError(objection)))?;
+    let layout = env.layout().map_or(Ok(()), |layout| layout.check(&spec));
+    layout.map_err(|error| CheckError(error.to_string()))?;
+    let (mut rng, mut audit) = (Rng::new(0), GoalAudit::default());
     let (mut trials, mut steps) = (Vec::new(), 0);
     while steps < STEPS || trials.len() < FEWEST_EPISODES {
         let trial = Trial::play(env, &spec, trials.len() as u64, &mut rng)?;
+        if let Some(rule) = env.goal_rule() {
+            trial.submit(&mut audit, rule)?;
+        }
         steps += trial.steps.len();
         trials.push(trial);
     }
-    // Judged only now, so that a rule which reads the task's present goal gives itself away.
     if let Some(rule) = env.goal_rule() {
-        trials.iter().try_for_each(|trial| trial.check_outcomes(rule))?;
         check_batches(rule, &trials, &mut rng)?;
     }
     trials.iter().try_for_each(|trial| trial.check_replay(env, &spec))?;
@@ -50,11 +55,7 @@ fn check_spec(spec: &EnvSpec, has_rule: bool) -> Result<(), CheckError> {
         (no_actions, "the spec allows no actions"),
         (spec.input_dim() == 0, "nothing is observed: the spec's state_dim and goal_dim are 0"),
         (spec.max_steps == Some(0), "the spec's max_steps is 0; None means no time limit"),
-        (
-            spec.has_goals() && !has_rule,
-            "the task has goals but no goal rule; hindsight replay needs `Env::goal_rule` to judge \
-             steps against other goals",
-        ),
+        (spec.has_goals() && !has_rule, NO_GOAL_RULE),
         (has_rule && !spec.has_goals(), "the task has a goal rule, but its spec's goal_dim is 0"),
     ]
     .into_iter()
@@ -114,8 +115,8 @@ impl Trial {
         let differs = |taken, what| {
             let fault = format!(
                 "the same seed and actions gave {what}. Draw all randomness from the seed, and let \
-                 reset clear all that an episode leaves behind, or a run cannot be repeated or \
-                 resumed exactly"
+                 reset clear all that an episode leaves behind. If that is meant, as in a \
+                 curriculum, the task trains, but a run cannot be resumed exactly"
             );
             Err(fault_at(self.seed, taken, fault))
         };
@@ -133,17 +134,12 @@ impl Trial {
         Ok(())
     }
 
-    fn check_outcomes(&self, rule: &mut dyn GoalRule) -> Result<(), CheckError> {
-        let mut before = &self.first;
-        for (taken, (_, step)) in (1..).zip(&self.steps) {
-            // Where the goal moves, a task may judge by the old one or by the new.
-            let after = &step.observation;
-            check_outcome(rule, step, &before.desired_goal)
-                .or_else(|fault| check_outcome(rule, step, &after.desired_goal).map_err(|_| fault))
-                .map_err(|fault| fault_at(self.seed, taken, fault))?;
-            before = after;
-        }
-        Ok(())
+    fn submit(&self, audit: &mut GoalAudit, rule: &mut dyn GoalRule) -> Result<(), CheckError> {
+        let mut episode = Episode::start(&self.first, 0);
+        self.steps.iter().for_each(|(_, step)| episode.push(&[], step));
+        let successes: Vec<_> = self.steps.iter().map(|(_, step)| step.success).collect();
+        let review = audit.review(&mut episode, 0, &successes, rule);
+        review.map_err(|error| CheckError(error.to_string()))
     }
 }
 
@@ -177,37 +173,13 @@ fn query<'a>(step: &'a Step, desired_goal: &'a [f32]) -> GoalQuery<'a> {
     GoalQuery { achieved_goal: &step.observation.achieved_goal, desired_goal, info: &step.info }
 }
 
-/// A task may compute in 64 bits, while its rule sees goals rounded to 32.
-fn is_close(one: f32, other: f32) -> bool {
-    (one - other).abs() <= 1e-4 * one.abs().min(other.abs()).max(1.0)
-}
-
-fn check_outcome(rule: &mut dyn GoalRule, step: &Step, goal: &[f32]) -> Result<(), String> {
-    let GoalOutcome { reward, terminated } =
-        rule.judge(query(step, goal)).map_err(|error| error.to_string())?;
-    let disagreement = if !is_close(reward, step.reward) {
-        format!("the step paid {}, but the goal rule pays {reward}", step.reward)
-    } else if terminated && !step.terminated {
-        "the step did not terminate, but the goal rule says that it did".into()
-    } else if !terminated && step.terminated && step.success == Some(true) {
-        "the step terminated with success, but the goal rule says that it went on".into()
-    } else {
-        return Ok(());
-    };
-    Err(format!(
-        "{disagreement} (achieved goal {:?}, desired goal {goal:?}). For the goal that was asked \
-         for, the rule must repeat the step, from the two goals and the step's info alone",
-        step.observation.achieved_goal
-    ))
-}
-
 /// Compares `judge_all` with `judge` on steps that are relabelled as hindsight replay does it.
 fn check_batches(
     rule: &mut dyn GoalRule,
     trials: &[Trial],
     rng: &mut Rng,
 ) -> Result<(), CheckError> {
-    let failed = |error| CheckError(format!("on steps with other goals: {error}"));
+    let failed = |error| CheckError(format!("the task's goal rule failed: {error}"));
     for size in BATCH_SIZES {
         let relabel = |_| {
             let steps = &trials[rng.below(trials.len())].steps;
@@ -217,24 +189,17 @@ fn check_batches(
             query(step, goals[rng.below(goals.len())])
         };
         let queries: Vec<_> = (0..size).map(relabel).collect();
-        let outcomes = rule.judge_all(&queries).map_err(failed)?;
-        let given = outcomes.len();
-        ensure(given == size, || format!("`judge_all` gave {given} outcomes for {size} steps"))?;
+        let outcomes = judge_checked(rule, &queries).map_err(failed)?;
         for (row, (&query, batched)) in queries.iter().zip(outcomes).enumerate() {
             let single = rule.judge(query).map_err(failed)?;
             let GoalQuery { achieved_goal, desired_goal, .. } = query;
-            let goals =
-                || format!("achieved goal {achieved_goal:?}, desired goal {desired_goal:?}");
-            ensure(single.reward.is_finite(), || {
-                format!("the goal rule pays {} ({})", single.reward, goals())
-            })?;
             let agree =
                 is_close(batched.reward, single.reward) && batched.terminated == single.terminated;
             ensure(agree, || {
                 format!(
                     "`judge_all` gave {batched:?} for row {row} of {size}, but `judge` gives \
-                     {single:?} for that step alone ({})",
-                    goals()
+                     {single:?} for that step alone (achieved goal {achieved_goal:?}, desired \
+                     goal {desired_goal:?})"
                 )
             })?;
         }
@@ -245,7 +210,7 @@ fn check_batches(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Action;
+    use crate::{Action, GoalOutcome};
 
     /// A walk along a line that ends at its goal, with hooks that break it.
     struct Walk {
@@ -378,18 +343,25 @@ mod tests {
 
     #[test]
     fn a_goal_rule_that_disagrees_is_explained() {
-        assert_finds("the step paid -1.5, but the goal rule pays -1", |env| {
+        assert_finds("a step paid -1.5 where the rule pays -1", |env| {
             env.after_step = |_, step| step.reward *= 1.5;
         });
-        assert_finds("did not terminate", |env| env.after_step = |_, step| step.terminated = false);
-        assert_finds("went on", |env| env.after_judging = |_, _, it| it.terminated = false);
-        assert_finds("the two goals and the step's info alone", |env| {
+        assert_finds("ignores the goal that it is given", |env| {
             env.after_judging = |env, query, it| *it = outcome(query.achieved_goal[0], env.goal);
         });
-        assert_finds("pays NaN", |env| {
+        assert_finds("the two goals and the step's info alone", |env| {
+            env.after_judging = |env, _, it| it.reward -= env.goal;
+        });
+        assert_finds("a reward of NaN", |env| {
             env.after_judging = |_, query, it| it.reward += 0.0 * query.desired_goal[0].sqrt();
         });
-        assert_finds("1 outcomes for 2 steps", |env| env.after_batch = |all| all.truncate(1));
-        assert_finds("`judge` gives", |env| env.after_batch = |all| all.reverse());
+        assert_finds("1 outcomes for", |env| env.after_batch = |all| all.truncate(1));
+        assert_finds("`judge` gives", |env| {
+            env.after_batch = |all| {
+                if all.len() == 200 {
+                    all.reverse()
+                }
+            }
+        });
     }
 }

@@ -1,13 +1,13 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, ActionSpace, GoalRule, Shape};
+use crate::{Action, ActionSpace, GoalRule, Layout, Shape};
 
 /// A task that an agent acts in.
 ///
-/// An episode must depend only on the seed given to [`reset`](Env::reset) and on the actions that
+/// An episode should depend only on the seed given to [`reset`](Env::reset) and on the actions that
 /// follow: a resumed run rebuilds its environments by replaying them.
 pub trait Env: Send {
-    /// The sizes and spaces of this task. They never change.
+    /// The sizes and spaces of this task. Only [`set_time_limit`](Env::set_time_limit) changes them.
     fn spec(&self) -> EnvSpec;
 
     /// Starts an episode.
@@ -18,6 +18,22 @@ pub trait Env: Send {
 
     /// How steps are judged against other goals. Tasks with goals must give one.
     fn goal_rule(&mut self) -> Option<&mut dyn GoalRule> {
+        None
+    }
+
+    /// The names of the parts of an observation, which are saved with a policy and checked.
+    fn layout(&self) -> Option<Layout> {
+        None
+    }
+
+    /// Moves the step at which episodes are truncated. False if the task cannot, in which case a
+    /// run may only cut its episodes shorter.
+    fn set_time_limit(&mut self, _steps: usize) -> Result<bool, EnvError> {
+        Ok(false)
+    }
+
+    /// Why a policy trained here could not be used elsewhere, and the remedy. It refuses new runs.
+    fn objection(&self) -> Option<String> {
         None
     }
 
@@ -64,8 +80,18 @@ impl EnvSpec {
 
     /// Whether a policy for one task could act in the other; their time limits may differ.
     pub fn same_spaces(&self, other: &Self) -> bool {
-        (self.state_dim, self.goal_dim, &self.actions)
-            == (other.state_dim, other.goal_dim, &other.actions)
+        self.difference(other).is_none()
+    }
+
+    /// The first way in which the spaces have changed since they were `before`, in words.
+    pub fn difference(&self, before: &Self) -> Option<String> {
+        let sizes =
+            [("state", self.state_dim, before.state_dim), ("goal", self.goal_dim, before.goal_dim)];
+        match sizes.into_iter().find(|(_, is, was)| is != was) {
+            Some((part, is, was)) => Some(format!("its {part} has {is} numbers, and had {was}")),
+            None => (self.actions != before.actions)
+                .then(|| format!("its actions are {}, and were {}", self.actions, before.actions)),
+        }
     }
 
     /// Refuses an observation of the wrong size, or one that holds NaN or an infinity.

@@ -1,6 +1,8 @@
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{EnvError, GoalQuery, GoalRule, Observation, Step, floats};
+use crate::{Env, EnvError, EnvSpec, GoalQuery, GoalRule, Observation, Step, floats};
 
 /// Why an episode stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +32,12 @@ pub struct Episode {
     desired_goals: Changes<f32>,
     infos: Changes<u8>,
     ending: Ending,
+    /// Each step's [`extra_reward`](Self::extra_reward) and [`best_reward`](Self::best_reward), up
+    /// to the last for which one is not 0.
+    #[serde(default, with = "floats")]
+    audit: Vec<f32>,
+    #[serde(default)]
+    audited: bool,
 }
 
 impl Episode {
@@ -43,9 +51,31 @@ impl Episode {
             desired_goals: Changes::default(),
             infos: Changes::default(),
             ending: Ending::Truncated,
+            audit: Vec::new(),
+            audited: false,
         };
         episode.push_observation(0, first);
         episode
+    }
+
+    /// Resets `env`, and starts an episode from what it gives if that fits `spec`.
+    pub fn begin(env: &mut dyn Env, spec: &EnvSpec, seed: u64) -> Result<Self, EnvError> {
+        let first = env.reset(seed)?;
+        spec.check_observation(&first)?;
+        Ok(Self::start(&first, spec.actions.dim()))
+    }
+
+    /// Takes `action`, in policy units, in `env`, and adds the step if it fits `spec`.
+    pub fn advance(
+        &mut self,
+        env: &mut dyn Env,
+        spec: &EnvSpec,
+        action: &[f32],
+    ) -> Result<Step, EnvError> {
+        let step = env.step(spec.actions.to_task_units(action, &mut Vec::new()))?;
+        spec.check_step(&step)?;
+        self.push(action, &step);
+        Ok(step)
     }
 
     /// Adds an action, in policy units, and what followed it.
@@ -82,9 +112,37 @@ impl Episode {
         Ok(())
     }
 
+    /// These of its steps as an episode of their own, which is truncated unless it has the last.
+    pub fn piece(&self, steps: Range<usize>) -> Self {
+        let Range { start, end } = steps;
+        let last_row = end * self.stride() + self.state_dim + self.goal_dim;
+        let audited = |t: usize| (2 * t).min(self.audit.len());
+        Self {
+            rows: self.rows[start * self.stride()..last_row].into(),
+            desired_goals: self.desired_goals.within(start..end + 1),
+            infos: self.infos.within(start..end),
+            ending: if start < end && end == self.len() { self.ending } else { Ending::Truncated },
+            audit: self.audit[audited(start)..audited(end)].into(),
+            ..*self
+        }
+    }
+
+    /// About how much memory it takes in replay.
+    pub fn bytes(&self) -> usize {
+        let numbers = self.rows.len() + self.audit.len();
+        Self::OVERHEAD_BYTES
+            + numbers * size_of::<f32>()
+            + self.desired_goals.bytes()
+            + self.infos.bytes()
+    }
+
+    /// What any episode takes in replay beyond its numbers, with the allocator's and MEP's shares.
+    pub const OVERHEAD_BYTES: usize = size_of::<Self>() + 160;
+
     /// Gives back the memory held for further steps.
     pub fn shrink_to_fit(&mut self) {
         self.rows.shrink_to_fit();
+        self.audit.shrink_to_fit();
         self.desired_goals.0.shrink_to_fit();
         self.infos.0.shrink_to_fit();
     }
@@ -157,6 +215,35 @@ impl Episode {
         self.rows[(t + 1) * self.stride() - 1]
     }
 
+    /// What step `t` paid beyond the goal rule, and so pays under any goal; 0 before an audit.
+    #[inline]
+    pub fn extra_reward(&self, t: usize) -> f32 {
+        self.audit.get(2 * t).copied().unwrap_or_default()
+    }
+
+    /// What the goal rule pays step `t` for the very goal that it achieved; 0 before an audit.
+    #[inline]
+    pub fn best_reward(&self, t: usize) -> f32 {
+        self.audit.get(2 * t + 1).copied().unwrap_or_default()
+    }
+
+    /// Whether a [`GoalAudit`](crate::GoalAudit) has reviewed steps of it.
+    pub fn is_audited(&self) -> bool {
+        self.audited
+    }
+
+    pub(crate) fn note_audit(&mut self, t: usize, extra_reward: f32, best_reward: f32) {
+        self.audited = true;
+        if [extra_reward, best_reward] != [0.0; 2] {
+            self.audit.resize(2 * t, 0.0);
+            self.audit.extend([extra_reward, best_reward]);
+        }
+    }
+
+    pub(crate) fn set_ending(&mut self, ending: Ending) {
+        self.ending = ending;
+    }
+
     /// Step `t` as a question to a [`GoalRule`] about `goal`.
     #[inline]
     pub fn query<'a>(&'a self, t: usize, goal: &'a [f32]) -> GoalQuery<'a> {
@@ -190,6 +277,17 @@ impl<T: Clone + PartialEq> Changes<T> {
         }
     }
 
+    fn within(&self, times: Range<usize>) -> Self {
+        let mut changes = Self(Vec::new());
+        times.clone().for_each(|t| changes.record(t - times.start, self.at(t)));
+        changes
+    }
+
+    fn bytes(&self) -> usize {
+        // With the entry itself, and the allocator's header.
+        self.0.iter().map(|(_, value)| 48 + size_of_val(&**value)).sum()
+    }
+
     #[inline]
     fn at(&self, t: usize) -> &[T] {
         let changes_so_far = self.0.partition_point(|(since, _)| *since <= t);
@@ -218,6 +316,9 @@ mod tests {
         assert_eq!((episode.action(1), episode.reward(1)), (&[0.2][..], -2.0));
         assert_eq!(episode.query(1, &[4.0]).achieved_goal, [2.0]);
         assert_eq!([0, 1, 2].map(|t| episode.query(t, &[4.0]).info), [&b"a"[..], b"a", b""]);
+        let mut tail = Episode::start(&step(1.0, 5.0, &[]).observation, 1);
+        tail.push(&[0.2], &step(2.0, 7.0, b"a"));
+        assert_eq!((episode.piece(1..2), episode.piece(0..3)), (tail, episode.clone()));
         let saved = rmp_serde::to_vec_named(&episode).unwrap();
         assert_eq!(rmp_serde::from_slice::<Episode>(&saved).unwrap(), episode);
     }

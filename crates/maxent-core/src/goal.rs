@@ -1,8 +1,14 @@
 use crate::EnvError;
 
+/// The refusal of a task that has goals and no rule.
+pub const NO_GOAL_RULE: &str = "the task has goals but no goal rule, which hindsight replay needs \
+    to judge steps against other goals. Give it `compute_reward(achieved_goal, desired_goal, info)` \
+    in Python or `Env::goal_rule` in Rust, or train with `--her none`";
+
 /// Judges a step against any goal, which is what hindsight relabelling needs.
 ///
-/// For the goal that was really asked for, it must agree with the [`Step`](crate::Step).
+/// It must give all of a [`Step`](crate::Step)'s reward that depends on the goal. What the step
+/// pays beyond that, a [`GoalAudit`](crate::GoalAudit) carries over to every other goal.
 pub trait GoalRule {
     /// The outcome of one step.
     fn judge(&mut self, query: GoalQuery<'_>) -> Result<GoalOutcome, EnvError>;
@@ -13,7 +19,7 @@ pub trait GoalRule {
     }
 
     /// Whether [`GoalOutcome::terminated`] is complete. If not, replay also ends a relabelled step
-    /// at a reward that has ended every real episode in which it was earned.
+    /// that meets its goal, unless real steps go on there; see [`Endings`](crate::Endings).
     fn knows_terminations(&self) -> bool {
         true
     }
@@ -37,4 +43,26 @@ pub struct GoalOutcome {
     pub reward: f32,
     /// Whether this goal would have ended the episode. Always false in a fixed-horizon task.
     pub terminated: bool,
+}
+
+/// [`GoalRule::judge_all`], with an error unless there is one finite outcome for each query.
+pub fn judge_checked(
+    rule: &mut dyn GoalRule,
+    queries: &[GoalQuery<'_>],
+) -> Result<Vec<GoalOutcome>, EnvError> {
+    if queries.is_empty() {
+        return Ok(Vec::new());
+    }
+    let outcomes = rule.judge_all(queries)?;
+    if outcomes.len() != queries.len() {
+        let (given, asked) = (outcomes.len(), queries.len());
+        return Err(EnvError::new(format!("it gave {given} outcomes for {asked} steps")));
+    }
+    match outcomes.iter().zip(queries).find(|(outcome, _)| !outcome.reward.is_finite()) {
+        Some((outcome, query)) => Err(EnvError::new(format!(
+            "it gave a reward of {} for the achieved goal {:?} and the desired goal {:?}",
+            outcome.reward, query.achieved_goal, query.desired_goal
+        ))),
+        None => Ok(outcomes),
+    }
 }

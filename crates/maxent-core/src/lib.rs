@@ -2,29 +2,37 @@
 //! seeded random streams. It does not depend on Burn.
 
 mod atomic;
+mod audit;
 mod check;
 mod density;
 mod env;
 mod episode;
 pub mod floats;
 mod goal;
+mod interrupt;
+mod layout;
 mod ranking;
 mod rng;
 mod scene;
 mod setting;
 mod space;
+mod witness;
 
-pub use atomic::write_atomically;
+pub use atomic::{sync_if_supported, write_atomically};
+pub use audit::{AuditError, Endings, GoalAudit};
 pub use check::{CheckError, check_env};
 pub use density::Density;
 pub use env::{Env, EnvError, EnvSpec, Observation, Step};
 pub use episode::{Ending, Episode};
-pub use goal::{GoalOutcome, GoalQuery, GoalRule};
+pub use goal::{GoalOutcome, GoalQuery, GoalRule, NO_GOAL_RULE, judge_checked};
+pub use interrupt::Interrupt;
+pub use layout::{ActionFormat, Choices, Field, Layout, WholeType};
 pub use ranking::{Ranking, Unrankable};
 pub use rng::{Rng, Stream};
 pub use scene::{Paint, Shape};
 pub use setting::{SettingError, nearest_name, require, require_within};
 pub use space::{Action, ActionSpace, Bounds};
+pub use witness::Witness;
 
 /// An error from code that a user plugs in.
 pub type BoxedError = Box<dyn std::error::Error + Send + Sync>;

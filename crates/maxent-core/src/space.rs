@@ -1,3 +1,5 @@
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{EnvError, Rng};
@@ -83,6 +85,15 @@ impl ActionSpace {
                 Action::Continuous(scaled)
             }
             Self::Discrete(_) => Action::Discrete(action[0] as usize),
+        }
+    }
+}
+
+impl fmt::Display for ActionSpace {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Continuous(Bounds { low, high }) => write!(formatter, "from {low:?} to {high:?}"),
+            Self::Discrete(count) => write!(formatter, "{count} choices"),
         }
     }
 }

@@ -11,6 +11,9 @@ use crate::{
 /// trajectories have 707 numbers.
 const MAX_FEATURES: usize = 1024;
 
+/// The most that a set number of waypoints is allowed to make, unless one point alone has more.
+const USUAL_FEATURES: usize = 128;
+
 /// The settings of a [`MixtureDensity`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -18,7 +21,7 @@ pub struct MixtureConfig {
     /// The most Gaussians. Fewer are used where the episodes cannot support so many.
     pub components: usize,
     /// The points that describe a trajectory; 0 takes all of it. Fewer are used where the longest
-    /// episode has fewer, or where they would make more than 1,024 numbers.
+    /// episode has fewer, or where they would make more than 128 numbers (1,024 for all of it).
     pub waypoints: usize,
     /// Whether points are measured from the start, so that rarity lies in what the agent did
     /// rather than in where the task began.
@@ -65,7 +68,10 @@ impl MixtureConfig {
     /// The waypoints for episodes of up to `steps` steps, whose points have `dim` numbers.
     fn waypoints_for(&self, steps: usize, dim: usize) -> Waypoints {
         let whole = Waypoints::whole(steps, self.relative_to_start);
-        let wanted = if self.waypoints == 0 { whole.count } else { self.waypoints };
+        let wanted = match self.waypoints {
+            0 => whole.count,
+            count => count.min(USUAL_FEATURES / dim).max(1),
+        };
         Waypoints { count: whole.count.min(wanted).min(MAX_FEATURES / dim), ..whole }
     }
 }
@@ -168,7 +174,7 @@ mod tests {
             [(2, 3), (50, 3), (100, 7), (400, 3), (50, 400)]
                 .map(|(steps, dim)| config.waypoints_for(steps, dim).count)
         };
-        assert_eq!(counts(MixtureConfig::default()), [2, 6, 6, 6, 2]);
+        assert_eq!(counts(MixtureConfig::default()), [2, 6, 6, 6, 1]);
         assert_eq!(counts(MixtureConfig::paper()), [3, 51, 101, 341, 2]);
     }
 }

@@ -3,7 +3,7 @@ use maxent_core::{
     require_within,
 };
 
-use crate::rules::SparseReward;
+use crate::rules::{Clock, SparseReward};
 
 /// Flip one bit a step until all match a pattern, after Andrychowicz et al., "Hindsight Experience
 /// Replay" (2017).
@@ -14,7 +14,7 @@ use crate::rules::SparseReward;
 pub struct BitFlip {
     bits: Vec<f32>,
     pattern: Vec<f32>,
-    steps: usize,
+    clock: Clock<0>,
     reward: SparseReward,
 }
 
@@ -22,11 +22,13 @@ impl BitFlip {
     /// The most bits that a task may have.
     pub const MAX_BITS: usize = 1024;
 
-    /// The task with this many bits, from 1 to [`MAX_BITS`](Self::MAX_BITS). The default has 20.
+    /// The task with this many bits, from 2 to [`MAX_BITS`](Self::MAX_BITS). The default has 20.
     pub fn new(bits: usize) -> Result<Self, EnvError> {
-        require_within("bits", bits, 1..=Self::MAX_BITS).map_err(EnvError::new)?;
+        require_within("bits", bits, 2..=Self::MAX_BITS).map_err(EnvError::new)?;
         let reward = SparseReward { tolerance: 0.5, ends_on_success: true };
-        Ok(Self { bits: vec![0.0; bits], pattern: vec![1.0; bits], steps: 0, reward })
+        let mut clock = Clock::default();
+        clock.set_limit(bits)?;
+        Ok(Self { bits: vec![0.0; bits], pattern: vec![1.0; bits], clock, reward })
     }
 
     fn observe(&self) -> Observation {
@@ -43,13 +45,16 @@ impl Default for BitFlip {
 impl Env for BitFlip {
     fn spec(&self) -> EnvSpec {
         let count = self.bits.len();
-        let actions = ActionSpace::Discrete(count);
-        EnvSpec { state_dim: count, goal_dim: count, actions, max_steps: Some(count) }
+        self.clock.spec(count, count, ActionSpace::Discrete(count))
+    }
+
+    fn set_time_limit(&mut self, steps: usize) -> Result<bool, EnvError> {
+        self.clock.set_limit(steps)
     }
 
     fn reset(&mut self, seed: u64) -> Result<Observation, EnvError> {
         let mut rng = Rng::new(seed);
-        self.steps = 0;
+        self.clock = self.clock.restarted();
         self.bits.fill_with(|| rng.below(2) as f32);
         loop {
             self.pattern.fill_with(|| rng.below(2) as f32);
@@ -62,8 +67,7 @@ impl Env for BitFlip {
     fn step(&mut self, action: Action<'_>) -> Result<Step, EnvError> {
         let index = action.discrete(self.bits.len())?;
         self.bits[index] = 1.0 - self.bits[index];
-        self.steps += 1;
-        Ok(self.reward.step(self.observe(), self.steps >= self.bits.len()))
+        Ok(self.reward.step(self.observe(), self.clock.tick()))
     }
 
     fn goal_rule(&mut self) -> Option<&mut dyn GoalRule> {

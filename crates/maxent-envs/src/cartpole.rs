@@ -42,9 +42,16 @@ impl Env for CartPole {
         self.clock.spec(4, 0, ActionSpace::Discrete(2))
     }
 
+    fn set_time_limit(&mut self, steps: usize) -> Result<bool, EnvError> {
+        self.clock.set_limit(steps)
+    }
+
     fn reset(&mut self, seed: u64) -> Result<Observation, EnvError> {
         let mut rng = Rng::new(seed);
-        *self = Self::starting_at(std::array::from_fn(|_| rng.between(-0.05, 0.05)));
+        *self = Self {
+            clock: self.clock.restarted(),
+            ..Self::starting_at(std::array::from_fn(|_| rng.between(-0.05, 0.05)))
+        };
         Ok(self.observe())
     }
 

@@ -41,8 +41,15 @@ impl Env for MountainCar {
         self.clock.spec(2, 0, ActionSpace::unit_box(1))
     }
 
+    fn set_time_limit(&mut self, steps: usize) -> Result<bool, EnvError> {
+        self.clock.set_limit(steps)
+    }
+
     fn reset(&mut self, seed: u64) -> Result<Observation, EnvError> {
-        *self = Self::starting_at([Rng::new(seed).between(-0.6, -0.4), 0.0]);
+        *self = Self {
+            clock: self.clock.restarted(),
+            ..Self::starting_at([Rng::new(seed).between(-0.6, -0.4), 0.0])
+        };
         Ok(self.observe())
     }
 

@@ -45,10 +45,14 @@ impl Env for MultiGoal {
         self.clock.spec(2, 0, ActionSpace::unit_box(2))
     }
 
+    fn set_time_limit(&mut self, steps: usize) -> Result<bool, EnvError> {
+        self.clock.set_limit(steps)
+    }
+
     fn reset(&mut self, seed: u64) -> Result<Observation, EnvError> {
         let mut rng = Rng::new(seed);
         let position = point(rng.normal().into(), rng.normal().into()) * START_SPREAD;
-        *self = Self { position, clock: Clock::default() };
+        *self = Self { position, clock: self.clock.restarted() };
         Ok(Observation::plain(position.to_f32()))
     }
 

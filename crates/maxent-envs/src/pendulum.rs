@@ -43,9 +43,16 @@ impl Env for Pendulum {
         self.clock.spec(3, 0, torques)
     }
 
+    fn set_time_limit(&mut self, steps: usize) -> Result<bool, EnvError> {
+        self.clock.set_limit(steps)
+    }
+
     fn reset(&mut self, seed: u64) -> Result<Observation, EnvError> {
         let mut rng = Rng::new(seed);
-        *self = Self::starting_at([rng.between(-PI, PI), rng.between(-1.0, 1.0)]);
+        *self = Self {
+            clock: self.clock.restarted(),
+            ..Self::starting_at([rng.between(-PI, PI), rng.between(-1.0, 1.0)])
+        };
         Ok(self.observe())
     }
 

@@ -61,8 +61,12 @@ impl Env for PointMaze {
         self.clock.spec(2, 2, ActionSpace::unit_box(2))
     }
 
+    fn set_time_limit(&mut self, steps: usize) -> Result<bool, EnvError> {
+        self.clock.set_limit(steps)
+    }
+
     fn reset(&mut self, seed: u64) -> Result<Observation, EnvError> {
-        *self = Self::from_seed(seed);
+        *self = Self { clock: self.clock.restarted(), ..Self::from_seed(seed) };
         Ok(self.observe())
     }
 

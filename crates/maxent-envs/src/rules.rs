@@ -4,20 +4,40 @@ use maxent_core::{
     Action, ActionSpace, EnvError, EnvSpec, GoalOutcome, GoalQuery, GoalRule, Observation, Step,
 };
 
-/// Counts an episode's steps up to `LIMIT`.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Clock<const LIMIT: usize>(usize);
+/// Counts an episode's steps up to a limit, which is `LIMIT` unless it is set.
+#[derive(Clone, Copy, Debug)]
+pub struct Clock<const LIMIT: usize> {
+    steps: usize,
+    limit: usize,
+}
+
+impl<const LIMIT: usize> Default for Clock<LIMIT> {
+    fn default() -> Self {
+        Self { steps: 0, limit: LIMIT }
+    }
+}
 
 impl<const LIMIT: usize> Clock<LIMIT> {
     /// Counts a step, and tells whether time is up.
     pub fn tick(&mut self) -> bool {
-        self.0 += 1;
-        self.0 >= LIMIT
+        self.steps += 1;
+        self.steps >= self.limit
+    }
+
+    /// The clock for the next episode.
+    pub fn restarted(self) -> Self {
+        Self { steps: 0, ..self }
+    }
+
+    /// Serves as [`Env::set_time_limit`](maxent_core::Env::set_time_limit).
+    pub fn set_limit(&mut self, steps: usize) -> Result<bool, EnvError> {
+        self.limit = steps;
+        Ok(true)
     }
 
     /// The spec of a task with this time limit.
     pub fn spec(self, state_dim: usize, goal_dim: usize, actions: ActionSpace) -> EnvSpec {
-        EnvSpec { state_dim, goal_dim, actions, max_steps: Some(LIMIT) }
+        EnvSpec { state_dim, goal_dim, actions, max_steps: Some(self.limit) }
     }
 }
 

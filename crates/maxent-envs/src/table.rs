@@ -43,7 +43,7 @@ pub struct Table {
     pusher: Body,
     object: Body,
     goal: Point,
-    clock: Clock<50>,
+    pub clock: Clock<50>,
     pub reward: SparseReward,
 }
 

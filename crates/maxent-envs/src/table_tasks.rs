@@ -62,8 +62,14 @@ macro_rules! table_task {
                 self.0.spec()
             }
 
+            fn set_time_limit(&mut self, steps: usize) -> Result<bool, EnvError> {
+                self.0.clock.set_limit(steps)
+            }
+
             fn reset(&mut self, seed: u64) -> Result<Observation, EnvError> {
+                let clock = self.0.clock.restarted();
                 self.0 = Table::new(&$layout, seed);
+                self.0.clock = clock;
                 Ok(self.0.observe())
             }
 

@@ -1,4 +1,4 @@
-"""Starts a worker, as `python -c`, with one socket as stdin and another as stdout.
+"""Starts a worker, with one socket as stdin and another as stdout.
 
 The first carries messages, each a 32-bit length and that many bytes. The second is a lifeline: it
 carries nothing, and closes when the parent ends. The first message holds the worker's modules.
@@ -12,6 +12,7 @@ import sys
 import time
 import types
 
+OLDEST_PYTHON = (3, 10)
 # Waking a sleeping process can take a tenth of a simulator's step, so we first look this long.
 POLL_SECONDS = 150e-6
 
@@ -70,17 +71,24 @@ def send(message: bytes) -> None:
         rest = rest[os.write(link, rest) :]
 
 
+def refuse(cause: str) -> None:
+    receive()
+    send(f"!{sys.executable} {cause}".encode())
+    sys.exit()
+
+
 try:
     sources = json.loads(receive())
+    if sys.version_info < OLDEST_PYTHON:
+        found, wanted = ("{}.{}".format(*version) for version in (sys.version_info, OLDEST_PYTHON))
+        refuse(f"is Python {found}; set MAXENT_PYTHON to Python {wanted} or later")
     try:
         for name, source in sources:
             module = sys.modules[name] = types.ModuleType(name)
             exec(compile(source, f"<{name}>", "exec"), vars(module))  # noqa: S102
     except ImportError as error:
-        receive()
         advice = "run `pip install gymnasium`, or set MAXENT_PYTHON to a Python that has it"
-        send(f"!{sys.executable} cannot import Gymnasium ({error}); {advice}".encode())
-    else:
-        module.serve(receive, send)
+        refuse(f"cannot import Gymnasium ({error}); {advice}")
+    module.serve(receive, send)
 except ConnectionError:
     pass

@@ -1,5 +1,6 @@
 """Converts between Gymnasium's spaces and flat 32-bit numbers."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,22 @@ def flatten_entry(space: Any, value: Any, key: str, name: str) -> bytes:
     return flatten(space[key], entry, f"{name}'s {key!r}")
 
 
+def fields(space: Any, name: str) -> Iterator[dict[str, Any]]:
+    """The named parts of `space`, in the order in which it flattens."""
+    if isinstance(space, (spaces.Dict, spaces.Tuple)):
+        parts = space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
+        for key, part in parts:
+            yield from fields(part, f"{name}.{key}")
+    elif isinstance(space, (spaces.Discrete, spaces.MultiDiscrete)):
+        counts = space.n if isinstance(space, spaces.Discrete) else space.nvec
+        pairs = zip(np.ravel(space.start).tolist(), np.ravel(counts).tolist(), strict=True)
+        choices = [{"start": start, "count": count} for start, count in pairs]
+        yield {"name": name, "shape": space.shape, "choices": choices}
+    else:
+        shape = space.shape if isinstance(space, ARRAY_SPACES) else [flat_size(space)]
+        yield {"name": name, "shape": [int(side) for side in shape]}
+
+
 def unflatten_rows(space: Any, rows: np.ndarray) -> Any:
     """Fresh values of `space`: one array with a leading axis where it can be, else a list."""
     if isinstance(space, ARRAY_SPACES):
@@ -83,6 +100,12 @@ class Observations:
             self.keys += self.GOAL_KEYS
         self.state_dim = size - 2 * self.goal_dim
 
+    def fields(self) -> list[dict[str, Any]]:
+        if not isinstance(self.space, spaces.Dict):
+            return list(fields(self.space, "observation"))
+        keys = self.keys or self.space.spaces
+        return [field for key in keys for field in fields(self.space[key], str(key))]
+
     def encode(self, value: Any) -> bytes:
         name = "the observation"
         if self.keys:
@@ -95,7 +118,10 @@ class Actions:
 
     def __init__(self, space: Any) -> None:
         if not isinstance(space, (spaces.Box, spaces.Discrete)):
-            raise Refusal(f"its actions are {space}; only Box and Discrete actions are supported")
+            raise Refusal(
+                f"its actions are {space}; only Box and Discrete actions are supported, so wrap it "
+                "in an ActionWrapper that takes one of those"
+            )
         self.space: Any = space
 
     def describe(self) -> dict[str, Any]:
@@ -104,6 +130,13 @@ class Actions:
         # As text, because JSON has no infinity.
         corners = (self.space.low, self.space.high)
         return {"box": [[repr(float(limit)) for limit in corner.flat] for corner in corners]}
+
+    def format(self) -> dict[str, Any]:
+        space = self.space
+        if isinstance(space, spaces.Discrete):
+            return {"start": int(space.start)}
+        shape = None if len(space.shape) == 1 else space.shape
+        return {"shape": shape, "whole": None if space.dtype.kind == "f" else space.dtype.name}
 
     def decode(self, data: bytes) -> Any:
         space = self.space

@@ -1,5 +1,7 @@
 use std::{path::PathBuf, time::Duration};
 
+use maxent_core::Interrupt;
+
 /// Which Python runs a worker, and how long to wait for it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct GymConfig {
@@ -9,6 +11,8 @@ pub struct GymConfig {
     pub step_timeout: Duration,
     /// How long importing and building the environment may take. Default: 5 minutes.
     pub start_timeout: Duration,
+    /// Once it is raised, a call that takes another second fails.
+    pub interrupt: Interrupt,
 }
 
 impl Default for GymConfig {
@@ -18,6 +22,7 @@ impl Default for GymConfig {
             python: python.map_or_else(|| "python3".into(), PathBuf::from),
             step_timeout: Duration::from_secs(120),
             start_timeout: Duration::from_secs(300),
+            interrupt: Interrupt::default(),
         }
     }
 }

@@ -1,12 +1,12 @@
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use maxent_core::{
-    Action, Env, EnvError, EnvSpec, GoalOutcome, GoalQuery, GoalRule, Observation, Step,
+    Action, Env, EnvError, EnvSpec, GoalOutcome, GoalQuery, GoalRule, Layout, Observation, Step,
 };
 
 use crate::{
     GymConfig,
-    protocol::{Description, Request, read_observation, read_outcomes, read_step},
+    protocol::{Description, Request, Traits, read_observation, read_outcomes, read_step},
     worker::Worker,
 };
 
@@ -19,9 +19,8 @@ use crate::{
 pub struct GymEnv {
     worker: Arc<Mutex<Worker>>,
     slot: u8,
-    shareable: bool,
     spec: EnvSpec,
-    knows_terminations: bool,
+    traits: Traits,
     announced: Option<Announced>,
 }
 
@@ -44,13 +43,13 @@ impl GymEnv {
     pub(crate) fn open(worker: Arc<Mutex<Worker>>, slot: u8) -> Result<Self, EnvError> {
         let request = Request::open(lock(&worker).id());
         let description: Description = lock(&worker).build(slot, &request)?;
-        let Description { knows_terminations, shareable, .. } = description;
-        let spec = description.into_spec().map_err(|cause| lock(&worker).error(&request, cause))?;
-        Ok(Self { worker, slot, shareable, spec, knows_terminations, announced: None })
+        let parts = description.into_parts();
+        let (spec, traits) = parts.map_err(|cause| lock(&worker).error(&request, cause))?;
+        Ok(Self { worker, slot, spec, traits, announced: None })
     }
 
     pub(crate) fn shareable_worker(&self) -> Option<Weak<Mutex<Worker>>> {
-        self.shareable.then(|| Arc::downgrade(&self.worker))
+        self.traits.shareable.then(|| Arc::downgrade(&self.worker))
     }
 
     /// Sends `request`, unless it is the one already announced.
@@ -97,7 +96,22 @@ impl Env for GymEnv {
     }
 
     fn goal_rule(&mut self) -> Option<&mut dyn GoalRule> {
-        self.spec.has_goals().then_some(self)
+        self.traits.has_rule.then_some(self)
+    }
+
+    fn layout(&self) -> Option<Layout> {
+        Some(self.traits.layout.clone())
+    }
+
+    fn set_time_limit(&mut self, steps: usize) -> Result<bool, EnvError> {
+        self.announce(Request::time_limit(steps))?;
+        let has_limit = self.collect(|reply, _| Some(reply == [1]))?;
+        self.spec.max_steps = has_limit.then_some(steps);
+        Ok(has_limit)
+    }
+
+    fn objection(&self) -> Option<String> {
+        self.traits.objection.clone()
     }
 
     fn announce_reset(&mut self, seed: u64) -> Result<(), EnvError> {
@@ -119,7 +133,7 @@ impl GoalRule for GymEnv {
     }
 
     fn knows_terminations(&self) -> bool {
-        self.knows_terminations
+        self.traits.knows_terminations
     }
 
     fn judge_all(&mut self, queries: &[GoalQuery<'_>]) -> Result<Vec<GoalOutcome>, EnvError> {

@@ -5,13 +5,23 @@ use std::net::TcpStream as Socket;
 #[cfg(unix)]
 use std::os::unix::net::UnixStream as Socket;
 use std::{
-    io::{self, BufReader, Read, Write},
+    io::{self, BufReader, ErrorKind, Read, Write},
     net::Shutdown,
     path::Path,
     process::{Child, Command, ExitStatus},
     thread,
     time::{Duration, Instant},
 };
+
+use maxent_core::Interrupt;
+
+/// How often a wait looks at the clock and the interrupt.
+#[cfg(unix)]
+const GLANCE: Duration = Duration::from_millis(100);
+/// How long a call may go on after an interrupt. One that ends in time keeps the resume exact.
+const AFTER_INTERRUPT: Duration = Duration::from_secs(1);
+/// The script goes through the environment, which keeps it out of the process list.
+const BOOT: &str = "exec(__import__('os').environ.pop('MAXENT_WORKER'))";
 
 /// How long a worker gets to close its environment and exit before it is killed.
 const GRACE: Duration = Duration::from_secs(5);
@@ -28,48 +38,79 @@ const THREAD_VARIABLES: [&str; 4] =
 #[derive(Debug)]
 pub struct Process {
     child: Child,
-    link: BufReader<Socket>,
+    link: BufReader<Link>,
     /// When this closes, as it does however we end, the worker's whole process group is killed.
     lifeline: Socket,
 }
 
+#[derive(Debug)]
+struct Link {
+    socket: Socket,
+    timeout: Duration,
+    interrupt: Interrupt,
+}
+
+impl Read for Link {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        use ErrorKind::{Interrupted, TimedOut, WouldBlock};
+        let (started, mut interrupted) = (Instant::now(), None);
+        loop {
+            match self.socket.read(buffer) {
+                Err(error) if matches!(error.kind(), Interrupted | TimedOut | WouldBlock) => {}
+                outcome => return outcome,
+            }
+            if started.elapsed() >= self.timeout {
+                return Err(TimedOut.into());
+            }
+            if self.interrupt.is_raised()
+                && interrupted.get_or_insert_with(Instant::now).elapsed() >= AFTER_INTERRUPT
+            {
+                return Err(io::Error::other("interrupted"));
+            }
+        }
+    }
+}
+
 impl Process {
-    pub fn start(python: &Path) -> io::Result<Self> {
+    /// `id` serves only to name the process.
+    pub fn start(python: &Path, id: &str, interrupt: Interrupt) -> io::Result<Self> {
         let mut command = Command::new(python);
-        command.args(["-c", include_str!("../python/boot.py")]);
+        command.args(["-c", BOOT, id]).env("MAXENT_WORKER", include_str!("../python/boot.py"));
         let is_unset = |name: &str| std::env::var_os(name).is_none();
         let threads = THREAD_VARIABLES.map(|name| (name, "1"));
         let threads = threads.into_iter().filter(|_| is_unset("OMP_NUM_THREADS"));
         command.envs(threads.chain(DEFAULT_VARIABLES).filter(|(name, _)| is_unset(name)));
-        Self::connect(command)
+        Self::connect(command, interrupt)
     }
 
     #[cfg(unix)]
-    fn connect(mut command: Command) -> io::Result<Self> {
+    fn connect(mut command: Command, interrupt: Interrupt) -> io::Result<Self> {
         use std::os::{fd::OwnedFd, unix::process::CommandExt};
 
-        let (link, far_link) = Socket::pair()?;
+        let (socket, far_link) = Socket::pair()?;
+        socket.set_read_timeout(Some(GLANCE))?;
         let (lifeline, far_lifeline) = Socket::pair()?;
         command.stdin(OwnedFd::from(far_link)).stdout(OwnedFd::from(far_lifeline));
         // In a group of its own, the worker does not get the terminal's Ctrl-C.
         let child = command.process_group(0).spawn()?;
-        Ok(Self { child, link: BufReader::new(link), lifeline })
+        let link = BufReader::new(Link { socket, timeout: Duration::MAX, interrupt });
+        Ok(Self { child, link, lifeline })
     }
 
     #[cfg(not(unix))]
-    fn connect(_: Command) -> io::Result<Self> {
+    fn connect(_: Command, _: Interrupt) -> io::Result<Self> {
         Err(io::Error::other("Gymnasium workers need a Unix system; on Windows, use WSL"))
     }
 
-    pub fn set_timeout(&self, timeout: Duration) -> io::Result<()> {
-        self.link.get_ref().set_read_timeout(Some(timeout))?;
-        self.link.get_ref().set_write_timeout(Some(timeout))
+    pub fn set_timeout(&mut self, timeout: Duration) -> io::Result<()> {
+        self.link.get_mut().timeout = timeout;
+        self.link.get_ref().socket.set_write_timeout(Some(timeout))
     }
 
     pub fn send(&mut self, message: &[u8]) -> io::Result<()> {
         let length = u32::try_from(message.len()).map_err(io::Error::other)?;
         // One write, so that the worker wakes once.
-        self.link.get_mut().write_all(&[&length.to_le_bytes(), message].concat())
+        self.link.get_mut().socket.write_all(&[&length.to_le_bytes(), message].concat())
     }
 
     pub fn receive(&mut self) -> io::Result<Vec<u8>> {
@@ -82,7 +123,7 @@ impl Process {
 
     /// Hangs up and waits for the worker to exit. Gives its status, unless it had to be killed.
     pub fn stop(&mut self) -> Option<ExitStatus> {
-        let _ = self.link.get_ref().shutdown(Shutdown::Both);
+        let _ = self.link.get_ref().socket.shutdown(Shutdown::Both);
         let asked = Instant::now();
         while matches!(self.child.try_wait(), Ok(None)) && asked.elapsed() < GRACE {
             thread::sleep(Duration::from_millis(1));

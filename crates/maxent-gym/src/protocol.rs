@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use bytemuck::cast_slice;
 use maxent_core::{
-    Action, ActionSpace, EnvError, EnvSpec, GoalOutcome, GoalQuery, Observation, Step, floats,
+    Action, ActionSpace, EnvError, EnvSpec, GoalOutcome, GoalQuery, Layout, Observation, Step,
+    floats,
 };
 use serde::Deserialize;
 
@@ -26,6 +27,10 @@ impl Request {
 
     pub fn table(id: &str) -> Self {
         Self::new("give its transition table", b'T', id.as_bytes())
+    }
+
+    pub fn time_limit(steps: usize) -> Self {
+        Self::new("set its time limit", b'L', &steps.to_le_bytes())
     }
 
     pub fn reset(seed: u64) -> Self {
@@ -73,7 +78,18 @@ pub struct Description {
     goal_dim: usize,
     actions: Actions,
     max_steps: Option<usize>,
-    /// Whether the task has `compute_terminated`.
+    #[serde(flatten)]
+    pub traits: Traits,
+}
+
+/// What there is to know of a task besides its spec.
+#[derive(Debug, Deserialize)]
+pub struct Traits {
+    pub layout: Layout,
+    pub objection: Option<String>,
+    /// Whether it has `compute_reward`.
+    pub has_rule: bool,
+    /// Whether it has a `compute_terminated` that looks at its arguments.
     pub knows_terminations: bool,
     /// Whether its environments may share a process.
     pub shareable: bool,
@@ -88,8 +104,8 @@ enum Actions {
 }
 
 impl Description {
-    pub fn into_spec(self) -> Result<EnvSpec, EnvError> {
-        let Self { state_dim, goal_dim, actions, max_steps, .. } = self;
+    pub fn into_parts(self) -> Result<(EnvSpec, Traits), EnvError> {
+        let Self { state_dim, goal_dim, actions, max_steps, traits } = self;
         let actions = match actions {
             Actions::Discrete(count) => ActionSpace::Discrete(count),
             Actions::Box(corners) => {
@@ -99,7 +115,7 @@ impl Description {
                 ActionSpace::bounded(low?, high?)?
             }
         };
-        Ok(EnvSpec { state_dim, goal_dim, actions, max_steps })
+        Ok((EnvSpec { state_dim, goal_dim, actions, max_steps }, traits))
     }
 }
 

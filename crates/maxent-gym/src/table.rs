@@ -29,7 +29,7 @@ pub struct Outcome {
 
 /// The table of a task that has one in `env.unwrapped.P`, as Gymnasium's toy-text tasks do.
 ///
-/// `id` is as for [`GymEnv::spawn`](crate::GymEnv::spawn).
+/// It is refused if random play contradicts it. `id` is as for [`GymEnv::spawn`](crate::GymEnv::spawn).
 pub fn transition_table(id: &str, config: &GymConfig) -> Result<TransitionTable, EnvError> {
     Worker::start(id, config)?.build(0, &Request::table(id))
 }

@@ -13,11 +13,13 @@ use serde::de::DeserializeOwned;
 use crate::{GymConfig, process::Process, protocol::Request};
 
 /// The worker's modules, each after those that it imports.
-const MODULES: [(&str, &str); 5] = [
+const MODULES: [(&str, &str); 7] = [
     ("maxent_spaces", include_str!("../python/maxent_spaces.py")),
     ("maxent_info", include_str!("../python/maxent_info.py")),
     ("maxent_batching", include_str!("../python/maxent_batching.py")),
     ("maxent_goals", include_str!("../python/maxent_goals.py")),
+    ("maxent_task", include_str!("../python/maxent_task.py")),
+    ("maxent_table", include_str!("../python/maxent_table.py")),
     ("maxent_worker", include_str!("../python/maxent_worker.py")),
 ];
 
@@ -44,11 +46,11 @@ pub struct Worker {
 impl Worker {
     /// Starts a worker for the task `id`.
     pub fn start(id: &str, config: &GymConfig) -> Result<Self, EnvError> {
-        let GymConfig { python, step_timeout, start_timeout } = config;
+        let GymConfig { python, step_timeout, start_timeout, interrupt } = config;
         for (name, timeout) in [("step_timeout", step_timeout), ("start_timeout", start_timeout)] {
             require(!timeout.is_zero(), name, 0, "above 0").map_err(EnvError::new)?;
         }
-        let process = Process::start(python).map_err(|cause| {
+        let process = Process::start(python, id, interrupt.clone()).map_err(|cause| {
             EnvError::new(format!(
                 "cannot run `{}` for the Gymnasium task `{id}`: {cause}. Set MAXENT_PYTHON to a \
                  Python that has Gymnasium",
@@ -146,7 +148,13 @@ impl Worker {
         exchange(&mut self.process).map_err(|failure| {
             let cause = if matches!(failure.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) {
                 self.process.kill();
-                format!("its Python worker gave no answer in {:?} and was killed", self.timeout)
+                format!(
+                    "its Python worker gave no answer in {:?} and was killed; if the task is that \
+                     slow, raise `--step-timeout` (in Rust, the timeouts of `GymConfig`)",
+                    self.timeout
+                )
+            } else if self.config.interrupt.is_raised() {
+                "it was interrupted".into()
             } else if let Some(status) = self.process.stop() {
                 format!("its Python worker died ({status})")
             } else {

@@ -3,16 +3,17 @@
 use std::{collections::HashMap, fs, io::Write, ops::Range, path::Path};
 
 use burn::tensor::Device;
-use maxent_core::{EnvSpec, floats, write_atomically};
+use maxent_core::{EnvSpec, Layout, floats, write_atomically};
 use maxent_ops::StackLayout;
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AnyNetwork, DenseStack, Head, InputScaling, Network, Policy, PolicyError, download, upload,
+    AnyNetwork, DenseStack, Head, InputScaling, Network, Origin, Policy, PolicyError, download,
+    upload,
 };
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// The only metadata key. With several, their order and so the file's bytes would vary.
 const KEY: &str = "maxent";
 
@@ -34,6 +35,10 @@ struct Description {
     head: Head,
     /// `None` for a user's own network.
     layout: Option<StackLayout>,
+    #[serde(default)]
+    names: Option<Layout>,
+    #[serde(default)]
+    origin: Option<Origin>,
 }
 
 /// One named tensor of the file.
@@ -70,29 +75,40 @@ fn dense_parts(layout: &StackLayout) -> Vec<Part> {
     (0..layout.members).flat_map(|member| layer_parts(layout, member)).flatten().collect()
 }
 
-fn custom_parts(network: &AnyNetwork) -> Vec<Part> {
+/// In format 1 they go by their place, and since then by their name.
+fn custom_parts(network: &AnyNetwork, format: u32) -> Vec<Part> {
     let mut end = 0;
-    let parts = network.parameters().into_iter().enumerate().map(|(index, parameter)| {
+    let named = network.parameters().into_iter().zip(network.parameter_names());
+    let parts = named.enumerate().map(|(index, (parameter, name))| {
         let [len] = parameter.dims();
         end += len;
-        Part { name: format!("parameters.{index}"), shape: vec![len], range: end - len..end }
+        let name = if format == 1 { index.to_string() } else { name };
+        Part { name: format!("parameters.{name}"), shape: vec![len], range: end - len..end }
     });
-    parts.collect()
+    let mut parts: Vec<_> = parts.collect();
+    if format > 1 {
+        parts.sort_by(|left, right| left.name.cmp(&right.name));
+    }
+    parts
 }
 
-fn checksum(description: &str, weights: &[f32]) -> u32 {
-    crc32c::crc32c_append(crc32c::crc32c(description.as_bytes()), bytemuck::cast_slice(weights))
+fn checksum(description: &str, parts: &[Part], weights: &[f32]) -> u32 {
+    parts.iter().fold(crc32c::crc32c(description.as_bytes()), |sum, part| {
+        crc32c::crc32c_append(sum, bytemuck::cast_slice(&weights[part.range.clone()]))
+    })
 }
 
 impl Policy {
     /// Writes the policy as a safetensors file, replacing any file there all at once.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), PolicyError> {
         let layout = self.network.downcast::<DenseStack>().map(|stack| stack.layout().clone());
-        let parts = layout.as_ref().map_or_else(|| custom_parts(&self.network), dense_parts);
+        let parts =
+            layout.as_ref().map_or_else(|| custom_parts(&self.network, FORMAT), dense_parts);
         let weights: Vec<f32> = self.network.parameters().into_iter().flat_map(download).collect();
         let (spec, scaling) = (self.spec.clone(), self.scaling.clone());
-        let description = json(&Description { spec, scaling, head: self.head, layout });
-        let checksum = checksum(&description, &weights);
+        let (head, names, origin) = (self.head, self.layout.clone(), self.origin.clone());
+        let description = json(&Description { spec, scaling, head, layout, names, origin });
+        let checksum = checksum(&description, &parts, &weights);
         let envelope = json(&Envelope { format: FORMAT, checksum, description });
         let tensors = parts.into_iter().map(|part| {
             let view =
@@ -108,7 +124,8 @@ impl Policy {
         read(path.as_ref(), None, device)
     }
 
-    /// Reads a policy that was trained on your own network; `network` gives its shape.
+    /// Reads a policy that was trained on your own network. `network` gives its shape, and takes
+    /// the parameters by the names of its fields.
     pub fn load_with(
         path: impl AsRef<Path>,
         network: impl Network,
@@ -141,20 +158,23 @@ fn decode(bytes: &[u8], custom: Option<AnyNetwork>, device: &Device) -> Result<P
     let envelope = header.metadata().as_ref().and_then(|metadata| metadata.get(KEY));
     let envelope = envelope.ok_or_else(|| damaged("it has no description"))?;
     let envelope: Envelope = serde_json::from_str(envelope).map_err(damaged)?;
+    if envelope.format == 0 {
+        return Err(damaged("it has format 0"));
+    }
     if envelope.format > FORMAT {
         let found = envelope.format;
         return Err(format!(
             "has format {found}, newer than this version's {FORMAT}; upgrade maxent"
         ));
     }
-    let Description { spec, scaling, head, layout } =
+    let Description { spec, scaling, head, layout, names, origin } =
         serde_json::from_str(&envelope.description).map_err(damaged)?;
 
     let tensors = SafeTensors::deserialize(bytes).map_err(damaged)?;
     let parts = match (&layout, &custom) {
         (Some(layout), None) if layout.inputs == scaling.feature_dim() => dense_parts(layout),
         (Some(_), None) => return Err(damaged("its network does not fit its inputs")),
-        (None, Some(network)) => custom_parts(network),
+        (None, Some(network)) => custom_parts(network, envelope.format),
         (None, None) => {
             return Err("holds a custom network; open it with `Policy::load_with`".into());
         }
@@ -162,24 +182,32 @@ fn decode(bytes: &[u8], custom: Option<AnyNetwork>, device: &Device) -> Result<P
             return Err("holds the built-in network; open it with `Policy::load`".into());
         }
     };
-    let mut weights = Vec::new();
-    for Part { name, shape, .. } in &parts {
+    let mut arrays = Vec::new();
+    for Part { name, shape, range } in &parts {
         let tensor = tensors.tensor(name).ok().filter(|tensor| tensor.shape() == shape);
         let values = tensor.filter(|tensor| tensor.dtype() == Dtype::F32);
         let values = values.and_then(|tensor| floats::from_bytes(tensor.data()));
-        weights.extend(values.ok_or_else(|| format!("has no tensor `{name}` of shape {shape:?}"))?);
+        let values = values.ok_or_else(|| format!("has no tensor `{name}` of shape {shape:?}"))?;
+        arrays.push((range.start, values));
     }
-    if checksum(&envelope.description, &weights) != envelope.checksum {
+    if tensors.len() > parts.len() {
+        return Err(format!("has {} tensors, and the network {}", tensors.len(), parts.len()));
+    }
+    arrays.sort_by_key(|(start, values)| (*start, values.len()));
+    let arrays: Vec<Vec<f32>> = arrays.into_iter().map(|(_, values)| values).collect();
+    let weights = arrays.concat();
+    if checksum(&envelope.description, &parts, &weights) != envelope.checksum {
         return Err(damaged("its checksum does not match"));
     }
 
     let network = match (layout, custom) {
         (Some(layout), _) => AnyNetwork::new(DenseStack::from_weights(layout, weights, device)),
         (None, custom) => {
-            let flat = |part: Part| upload(weights[part.range].to_vec(), [part.shape[0]], device);
-            let parameters: Vec<_> = parts.into_iter().map(flat).collect();
+            let flat = |values: &Vec<f32>| upload(values.clone(), [values.len()], device);
+            let parameters: Vec<_> = arrays.iter().map(flat).collect();
             custom.expect("checked with the parts").with_parameters(&parameters)
         }
     };
-    Policy::new(spec, scaling, head, network, device).map_err(damaged)
+    let policy = Policy::new(spec, scaling, head, network, device).map_err(damaged)?;
+    policy.with_origin(origin).with_layout(names).map_err(damaged)
 }

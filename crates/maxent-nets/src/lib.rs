@@ -28,5 +28,6 @@ pub use maxent_core::Observation;
 pub use maxent_ops::{Sample, StackLayout, squashed_gaussian};
 pub use network::{AnyNetwork, Network};
 pub use normalizer::{InputScaling, Normalizer};
-pub use policy::{Decision, Policy};
+pub use onnx::OnnxOptions;
+pub use policy::{Decision, Origin, Policy};
 pub use transfer::{download, upload};

@@ -1,4 +1,4 @@
-use std::{any::Any, fmt::Debug, sync::Arc};
+use std::{any::Any, collections::HashMap, fmt::Debug, sync::Arc};
 
 use burn::{
     module::{Module, ModuleMapper, ModuleVisitor, Param, ParamId},
@@ -61,6 +61,24 @@ impl AnyNetwork {
             values[self.index(id)].get_or_insert_with(|| parameter.value());
         });
         values.into_iter().flatten().collect()
+    }
+
+    /// The name of each parameter: the path of fields that leads to it, such as `layers.0.weight`.
+    /// The names differ from each other, and do not depend on the order of the fields.
+    pub fn parameter_names(&self) -> Vec<String> {
+        let mut paths = vec![None::<String>; self.ids.len()];
+        for (id, path) in self.network.paths() {
+            let known = &mut paths[self.index(id)];
+            *known = known.take().into_iter().chain([path]).min();
+        }
+        let mut uses = HashMap::new();
+        // A module that is written by hand may not name its fields.
+        let distinct =
+            |path: String| match *uses.entry(path.clone()).and_modify(|n| *n += 1).or_insert(0) {
+                0 => path,
+                earlier => format!("{path}#{earlier}"),
+            };
+        paths.into_iter().flatten().map(distinct).collect()
     }
 
     /// A copy with other parameters, of the same number and lengths, in inference mode.
@@ -127,6 +145,7 @@ type Replace<'a> = &'a dyn Fn(ParamId) -> Tensor<1>;
 trait Erased: Any + Debug + Send + Sync {
     fn run(&self, input: Tensor<2>) -> Tensor<3>;
     fn each_parameter(&self, visit: Visit<'_>);
+    fn paths(&self) -> Vec<(ParamId, String)>;
     fn replaced(&self, replace: Replace<'_>, training: bool) -> Arc<dyn Erased>;
     fn settled(&self) -> Arc<dyn Erased>;
 }
@@ -138,6 +157,12 @@ impl<N: Network> Erased for N {
 
     fn each_parameter(&self, visit: Visit<'_>) {
         self.visit(&mut Visitor(visit));
+    }
+
+    fn paths(&self) -> Vec<(ParamId, String)> {
+        let mut namer = Namer::default();
+        self.visit(&mut namer);
+        namer.paths
     }
 
     fn replaced(&self, replace: Replace<'_>, training: bool) -> Arc<dyn Erased> {
@@ -156,6 +181,26 @@ struct Visitor<'a>(Visit<'a>);
 impl ModuleVisitor for Visitor<'_> {
     fn visit_float<const D: usize>(&mut self, parameter: &Param<Tensor<D>>) {
         self.0(parameter.id, parameter);
+    }
+}
+
+#[derive(Default)]
+struct Namer {
+    here: Vec<String>,
+    paths: Vec<(ParamId, String)>,
+}
+
+impl ModuleVisitor for Namer {
+    fn enter_module(&mut self, name: &str, _: &str) {
+        self.here.push(name.into());
+    }
+
+    fn exit_module(&mut self, _: &str, _: &str) {
+        self.here.pop();
+    }
+
+    fn visit_float<const D: usize>(&mut self, parameter: &Param<Tensor<D>>) {
+        self.paths.push((parameter.id, self.here.join(".")));
     }
 }
 

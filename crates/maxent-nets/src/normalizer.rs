@@ -106,8 +106,13 @@ impl Normalizer {
 
     /// Adds an episode's observations to the statistics.
     pub fn observe(&mut self, episode: &Episode) {
+        self.observe_from(episode, 0);
+    }
+
+    /// Adds those from observation `first` on, of an episode that has grown.
+    pub fn observe_from(&mut self, episode: &Episode, first: usize) {
         let (mut input, mut row) = (Vec::new(), vec![0.0; self.means.len()]);
-        for t in 0..=episode.len() {
+        for t in first..=episode.len() {
             input.clear();
             input.extend(episode.input(t));
             self.scaling.widen(&input, &mut row);

@@ -1,5 +1,6 @@
 use burn::tensor::{Device, Tensor};
-use maxent_core::{Action, EnvSpec, Observation, Rng};
+use maxent_core::{Action, EnvSpec, Layout, Observation, Rng, Witness};
+use serde::{Deserialize, Serialize};
 
 use crate::{AnyNetwork, Head, InputScaling, PolicyError};
 
@@ -12,7 +13,20 @@ pub struct Policy {
     pub(crate) scaling: InputScaling,
     pub(crate) head: Head,
     pub(crate) network: AnyNetwork,
+    pub(crate) layout: Option<Layout>,
+    pub(crate) origin: Option<Origin>,
     device: Device,
+}
+
+/// Where in its training a policy was taken.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    /// The environment steps so far.
+    pub steps: u64,
+    /// The seed that picked the episodes of its evaluations.
+    pub evaluation_seed: u64,
+    /// How the task behaved then.
+    pub witness: Witness,
 }
 
 /// An action that a policy chose, in the task's own units.
@@ -55,7 +69,53 @@ impl Policy {
                 spec.actions
             )));
         }
-        Ok(Self { spec, scaling, head, network, device })
+        Ok(Self { spec, scaling, head, network, layout: None, origin: None, device })
+    }
+
+    /// Names its inputs and outputs, if `layout` fits its task.
+    pub fn with_layout(self, layout: Option<Layout>) -> Result<Self, PolicyError> {
+        let checked = layout.iter().try_for_each(|layout| layout.check(&self.spec));
+        checked.map_err(|error| PolicyError::Mismatch(error.to_string()))?;
+        Ok(Self { layout, ..self })
+    }
+
+    /// Records where in its training it was taken.
+    pub fn with_origin(self, origin: Option<Origin>) -> Self {
+        Self { origin, ..self }
+    }
+
+    /// The names and order of its inputs, if its task gave them. Policies of format 1 have none.
+    pub fn layout(&self) -> Option<&Layout> {
+        self.layout.as_ref()
+    }
+
+    /// Where in its training it was taken, if a trainer gave it. Policies of format 1 do not say.
+    pub fn origin(&self) -> Option<&Origin> {
+        self.origin.as_ref()
+    }
+
+    /// The observation that has these values under the names of its [`layout`](Self::layout),
+    /// given in any order. A field of choices is given one-hot.
+    pub fn observation(&self, fields: &[(&str, &[f32])]) -> Result<Observation, PolicyError> {
+        let (layout, mut state) = (self.layout_or_unnamed(), Vec::new());
+        for field in &layout.fields {
+            let (name, width) = (&field.name, field.width());
+            match fields.iter().find(|(given, _)| given == name) {
+                Some((_, values)) if values.len() == width => state.extend_from_slice(values),
+                _ => {
+                    let wanted = format!("the policy needs `{name}`, of {width} numbers");
+                    return Err(PolicyError::Input(format!("{wanted}; its input is {layout}")));
+                }
+            }
+        }
+        let mut achieved_goal = state.split_off(self.spec.state_dim);
+        let desired_goal = achieved_goal.split_off(self.spec.goal_dim);
+        Ok(Observation { state, achieved_goal, desired_goal })
+    }
+
+    /// Its [`layout`](Self::layout), or else [`Layout::unnamed`].
+    pub fn layout_or_unnamed(&self) -> Layout {
+        self.layout.clone().unwrap_or_else(|| Layout::unnamed(&self.spec))
     }
 
     /// The task that it is for.

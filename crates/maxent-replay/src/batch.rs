@@ -1,10 +1,8 @@
 use std::ops::Range;
 
-use maxent_core::{Ending, EnvError, Episode, GoalOutcome, GoalRule, Rng};
+use maxent_core::{Ending, Endings, EnvError, Episode, GoalOutcome, GoalRule, Rng, judge_checked};
 
-use crate::{
-    Pick, ReplayConfig, ReplayError, Selection, Store, endings::Endings, prefetch::prefetch,
-};
+use crate::{Pick, ReplayConfig, ReplayError, Store, open::Source, prefetch::prefetch};
 
 /// B samples, each a walk of k ≤ n steps from a picked step t, as row-major arrays.
 ///
@@ -31,7 +29,7 @@ pub struct Batch {
     pub passed_discounts: Vec<f32>,
     /// `[B]`: a factor on each sample's loss, if the selector corrects for its bias.
     pub weights: Option<Vec<f32>>,
-    /// `[B]`: where each sample came from.
+    /// `[B]`: where each sample came from. Those from open episodes come last.
     pub picks: Vec<Pick>,
 }
 
@@ -46,32 +44,28 @@ impl Batch {
         self.returns.is_empty()
     }
 
-    /// Builds the batch for `selection`, relabelled if there is a `rule`.
+    /// Builds the batch that starts at `sources`, relabelled if there is a `rule`.
     ///
     /// Each stage is a pass over all samples, which prefetches what the next one reads.
     pub(crate) fn gather(
         store: &Store,
         config: &ReplayConfig,
-        selection: Selection,
+        sources: &[Source<'_>],
         rule: Option<&mut dyn GoalRule>,
         rng: &mut Rng,
     ) -> Result<Self, ReplayError> {
-        let Selection { picks, weights } = selection;
-        let not_stored = || ReplayError::Selector("it picked a step that is not stored".into());
-        let episodes = store.fetch(picks.iter().map(|pick| pick.episode)).ok_or_else(not_stored)?;
-        let mut walks = Vec::with_capacity(picks.len());
-        for (pick, episode) in picks.iter().zip(&episodes) {
-            walks.push(Walk::new(episode, pick.step, config.n_step).ok_or_else(not_stored)?);
-        }
+        let mut walks: Vec<_> =
+            sources.iter().map(|source| Walk::new(source, config.n_step)).collect();
         if rule.is_some() {
-            let goals = config.her.draw_goals(store, &picks, &episodes, rng);
+            let goals = config.her.draw_goals(store, sources, rng);
             walks.iter_mut().zip(goals).for_each(|(walk, goal)| walk.new_goal = goal);
         }
         walks.iter().for_each(|walk| prefetch(walk.goal(walk.steps.start)));
-        let outcomes = rule.map_or(Ok(Vec::new()), |rule| judge(&walks, rule, store.endings));
+        let outcomes =
+            rule.map_or(Ok(Vec::new()), |rule| judge(&walks, rule, &store.audit.endings));
         let outcomes = outcomes.map_err(ReplayError::GoalRule)?;
 
-        let (size, input_dim) = (picks.len(), store.spec().input_dim());
+        let (size, input_dim) = (sources.len(), store.spec().input_dim());
         let mut batch = Self {
             inputs: Vec::with_capacity(size * input_dim),
             actions: Vec::with_capacity(size * store.spec().actions.dim()),
@@ -80,8 +74,8 @@ impl Batch {
             discounts: Vec::with_capacity(size),
             passed_inputs: Vec::with_capacity((config.n_step - 1) * size * input_dim),
             passed_discounts: Vec::with_capacity((config.n_step - 1) * size),
-            weights,
-            picks,
+            weights: None,
+            picks: sources.iter().map(|source| source.pick).collect(),
         };
         let mut outcomes = outcomes.as_slice();
         for walk in &mut walks {
@@ -117,21 +111,19 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    /// Up to `n_step` steps from `start`, if the episode has that step.
+    /// Up to `n_step` steps from `source`.
     #[inline]
-    fn new(episode: &'a Episode, start: usize, n_step: usize) -> Option<Self> {
-        let length = episode.len();
-        if start >= length {
-            return None;
-        }
-        let end = length.min(start + n_step);
+    fn new(source: &Source<'a>, n_step: usize) -> Self {
+        let Source { pick: Pick { step: start, .. }, episode, steps } = *source;
+        let end = steps.min(start + n_step);
         for t in start..end {
             prefetch(episode.state_and_achieved_goal(t));
             prefetch(episode.action(t));
         }
         prefetch(episode.state_and_achieved_goal(end));
-        let ending = if end == length { episode.ending() } else { Ending::Truncated };
-        Some(Self { episode, steps: start..end, ending, new_goal: None })
+        let ending =
+            if end == steps && end == episode.len() { episode.ending() } else { Ending::Truncated };
+        Self { episode, steps: start..end, ending, new_goal: None }
     }
 
     #[inline]
@@ -169,36 +161,25 @@ impl<'a> Walk<'a> {
     }
 }
 
-/// The outcomes of all relabelled steps, in order, from one call to the rule.
+/// The outcomes of all relabelled steps, in order: from one call to the rule, and with what the
+/// audit of the real steps adds to it.
 fn judge(
     walks: &[Walk<'_>],
     rule: &mut dyn GoalRule,
-    endings: Endings,
+    endings: &Endings,
 ) -> Result<Vec<GoalOutcome>, EnvError> {
+    let relabelled = || walks.iter().filter_map(|walk| Some((walk, walk.new_goal?)));
     let mut queries = Vec::with_capacity(walks.iter().map(|walk| walk.steps.len()).sum());
-    for walk in walks {
-        if let Some(goal) = walk.new_goal {
-            queries.extend(walk.steps.clone().map(|t| walk.episode.query(t, goal)));
+    for (walk, goal) in relabelled() {
+        queries.extend(walk.steps.clone().map(|t| walk.episode.query(t, goal)));
+    }
+    let (mut outcomes, knows) = (judge_checked(rule, &queries)?, rule.knows_terminations());
+    let mut unadjusted = outcomes.iter_mut();
+    for (Walk { episode, steps, .. }, _) in relabelled() {
+        for (t, GoalOutcome { reward, terminated }) in steps.clone().zip(&mut unadjusted) {
+            *terminated = endings.end(episode.best_reward(t) - *reward, *terminated, knows);
+            *reward += episode.extra_reward(t);
         }
     }
-    if queries.is_empty() {
-        return Ok(Vec::new());
-    }
-    let mut outcomes = rule.judge_all(&queries)?;
-    if !rule.knows_terminations() {
-        outcomes
-            .iter_mut()
-            .for_each(|outcome| outcome.terminated |= endings.ends_at(outcome.reward));
-    }
-    if outcomes.len() != queries.len() {
-        let (given, asked) = (outcomes.len(), queries.len());
-        return Err(EnvError::new(format!("it gave {given} outcomes for {asked} steps")));
-    }
-    match outcomes.iter().zip(&queries).find(|(outcome, _)| !outcome.reward.is_finite()) {
-        Some((outcome, query)) => Err(EnvError::new(format!(
-            "it gave a reward of {} for the achieved goal {:?} and the desired goal {:?}",
-            outcome.reward, query.achieved_goal, query.desired_goal
-        ))),
-        None => Ok(outcomes),
-    }
+    Ok(outcomes)
 }

@@ -1,4 +1,4 @@
-use maxent_core::{BoxedError, EnvError, SettingError};
+use maxent_core::{AuditError, BoxedError, EnvError, SettingError};
 
 /// Why replay refused a request.
 #[derive(Debug, thiserror::Error)]
@@ -30,6 +30,9 @@ pub enum ReplayError {
     /// The goal rule failed, or gave an answer that cannot be used.
     #[error("the task's goal rule failed: {0}")]
     GoalRule(EnvError),
+    /// Relabelling by the goal rule would teach another task.
+    #[error(transparent)]
+    UnsoundRule(AuditError),
     /// The TD errors do not match their picks, or one is not finite.
     #[error("replay cannot record TD errors: {0}")]
     BadTdErrors(String),
@@ -42,4 +45,13 @@ pub enum ReplayError {
     /// Reading failed, or the data is damaged or belongs to another task or selector.
     #[error("cannot restore the replay: {0}")]
     Restore(BoxedError),
+}
+
+impl From<AuditError> for ReplayError {
+    fn from(error: AuditError) -> Self {
+        match error {
+            AuditError::Failed(cause) => Self::GoalRule(cause),
+            unsound @ AuditError::Unsound(_) => Self::UnsoundRule(unsound),
+        }
+    }
 }

@@ -1,7 +1,7 @@
-use maxent_core::{Episode, Rng, SettingError, require, require_within};
+use maxent_core::{Rng, SettingError, require, require_within};
 use serde::{Deserialize, Serialize};
 
-use crate::{Pick, Store, prefetch::prefetch};
+use crate::{Store, open::Source, prefetch::prefetch};
 
 /// Which achieved goal of its episode a step is relabelled with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,30 +63,28 @@ impl HerConfig {
         self.hindsight_share + self.task_goal_share
     }
 
-    /// A new goal for each pick, or `None` where it keeps its own. `episodes` are the picks'.
+    /// A new goal for each source, or `None` where it keeps its own.
     pub(crate) fn draw_goals<'a>(
         &self,
         store: &'a Store,
-        picks: &[Pick],
-        episodes: &[&'a Episode],
+        sources: &[Source<'a>],
         rng: &mut Rng,
     ) -> Vec<Option<&'a [f32]>> {
-        let mut goals = Vec::with_capacity(picks.len());
+        let mut goals = Vec::with_capacity(sources.len());
         let mut lenders = Vec::new();
-        for (row, (pick, episode)) in picks.iter().zip(episodes).enumerate() {
+        for (row, &Source { pick, episode, steps }) in sources.iter().enumerate() {
             let lot = rng.uniform();
             if lot < self.hindsight_share {
                 let earliest = match self.strategy {
                     HerStrategy::Future => pick.step + 1,
                     HerStrategy::Episode => 1,
-                    HerStrategy::Final | HerStrategy::None => episode.len(),
+                    HerStrategy::Final | HerStrategy::None => steps,
                 };
-                let goal =
-                    episode.achieved_goal(earliest + rng.below(episode.len() + 1 - earliest));
+                let goal = episode.achieved_goal(earliest + rng.below(steps + 1 - earliest));
                 prefetch(goal);
                 goals.push(Some(goal));
             } else {
-                if lot < self.relabelled_share() {
+                if lot < self.relabelled_share() && !store.is_empty() {
                     lenders.push((row, another_episode(store, pick.episode, rng)));
                 }
                 goals.push(None);
@@ -104,7 +102,7 @@ impl HerConfig {
 
 /// A stored episode other than `own`, unless that is the only one.
 fn another_episode(store: &Store, own: u64, rng: &mut Rng) -> u64 {
-    match store.episodes().len() - 1 {
+    match store.episodes().len() - usize::from(store.ids().contains(&own)) {
         0 => own,
         others => {
             let id = store.ids().start + rng.below(others) as u64;

@@ -25,11 +25,11 @@
 //! ```
 
 mod batch;
-mod endings;
 mod error;
 mod her;
 mod mep;
 mod mep_per;
+mod open;
 mod per;
 mod prefetch;
 mod refit;
@@ -45,6 +45,7 @@ pub use error::ReplayError;
 pub use her::{HerConfig, HerStrategy};
 pub use mep::{Mep, MepConfig};
 pub use mep_per::MepPer;
+pub use open::OpenEpisode;
 pub use per::{Per, PerConfig};
 pub use replay::{Replay, ReplayConfig};
 pub use selector::{Selection, Selector, SelectorStats, Uniform};

@@ -3,7 +3,11 @@ use std::io::{Read, Write};
 use maxent_core::{EnvSpec, Episode, GoalRule, Rng, SettingError, require_within};
 use serde::{Deserialize, Serialize};
 
-use crate::{Batch, HerConfig, Pick, ReplayError, Selector, SelectorStats, Store, saving};
+use crate::{
+    Batch, HerConfig, OpenEpisode, Pick, ReplayError, Selection, Selector, SelectorStats, Store,
+    open::{self, Source},
+    saving,
+};
 
 const MAX_CAPACITY: usize = 2_000_000_000;
 const MAX_N_STEP: usize = 1000;
@@ -60,10 +64,37 @@ impl Replay {
 
     /// Stores a finished episode, evicting the oldest whole ones to make room.
     ///
-    /// If the task has goals, call [`Episode::explain_ending`] first.
+    /// If the task has goals, [`audit`](Self::audit) the episode first.
     pub fn insert(&mut self, episode: Episode) -> Result<(), ReplayError> {
         self.store.push(episode)?;
         self.selector.inserted(&self.store).map_err(ReplayError::Selector)
+    }
+
+    /// Holds `rule` against the steps of `episode` from step `from` on, before they are sampled; see
+    /// [`GoalAudit::review`](maxent_core::GoalAudit::review).
+    pub fn audit(
+        &mut self,
+        episode: &mut Episode,
+        from: usize,
+        successes: &[Option<bool>],
+        rule: &mut dyn GoalRule,
+    ) -> Result<(), ReplayError> {
+        Ok(self.store.audit.review(episode, from, successes, rule)?)
+    }
+
+    /// Audits the stored episodes, if none of them has been.
+    pub fn audit_stored(&mut self, rule: &mut dyn GoalRule) -> Result<(), ReplayError> {
+        if !self.is_empty() && !self.episodes().any(Episode::is_audited) {
+            self.store.audit_all(rule)?;
+        }
+        Ok(())
+    }
+
+    /// Changes the most steps whose rewards one sample sums.
+    pub fn set_n_step(&mut self, n_step: usize) -> Result<(), ReplayError> {
+        require_within("n_step", n_step, 1..=MAX_N_STEP)?;
+        self.config.n_step = n_step;
+        Ok(())
     }
 
     /// The number of stored steps.
@@ -100,7 +131,7 @@ impl Replay {
     /// Whether the real steps so far show which rewards end an episode; see
     /// [`GoalRule::knows_terminations`].
     pub fn infers_terminations(&self) -> bool {
-        self.store.endings.threshold().is_some()
+        self.store.audit.endings.are_inferred()
     }
 
     /// How the selector's model has fared.
@@ -117,21 +148,65 @@ impl Replay {
         rule: Option<&mut dyn GoalRule>,
         rng: &mut Rng,
     ) -> Result<Batch, ReplayError> {
+        self.sample_with_open(size, &[], rule, rng)
+    }
+
+    /// Like [`sample`](Self::sample), from the stored episodes and from those still under way.
+    ///
+    /// A selector ranks finished episodes only, so each open step has the chance that uniform replay
+    /// would give it, and the batch's mean weight.
+    ///
+    /// # Panics
+    /// If an open episode has fewer steps than it claims.
+    pub fn sample_with_open(
+        &mut self,
+        size: usize,
+        open: &[OpenEpisode<'_>],
+        rule: Option<&mut dyn GoalRule>,
+        rng: &mut Rng,
+    ) -> Result<Batch, ReplayError> {
         require_within("batch", size, 1..=MAX_BATCH_STEPS / self.config.n_step)?;
-        if self.is_empty() {
+        let from_open = open::draw(open, self.len(), size, rng);
+        if self.is_empty() && from_open.is_empty() {
             return Err(ReplayError::Empty);
         }
         let relabels = self.store.spec().has_goals() && self.config.her.relabels();
         let rule = if relabels { Some(rule.ok_or(ReplayError::NoGoalRule)?) } else { None };
-        let selection = self.selector.select(&self.store, size, rng);
+
+        let Selection { picks, mut weights } = self.select(size - from_open.len(), rng)?;
+        let not_stored = || ReplayError::Selector("it picked a step that is not stored".into());
+        let episodes = self.store.fetch(picks.iter().map(|pick| pick.episode));
+        let mut sources = Vec::with_capacity(size);
+        for (pick, episode) in picks.into_iter().zip(episodes.ok_or_else(not_stored)?) {
+            let steps = episode.len();
+            (pick.step < steps).ok_or_else(not_stored)?;
+            sources.push(Source { pick, episode, steps });
+        }
+        sources.extend(from_open);
+        if let Some(weights) = &mut weights {
+            let mean = weights.iter().sum::<f32>() / weights.len() as f32;
+            weights.resize(size, if weights.is_empty() { 1.0 } else { mean });
+        }
+        Ok(Batch { weights, ..Batch::gather(&self.store, &self.config, &sources, rule, rng)? })
+    }
+
+    fn select(&mut self, count: usize, rng: &mut Rng) -> Result<Selection, ReplayError> {
+        if count == 0 {
+            // A GPU would capture its update anew each time that a batch lost its weights.
+            return Ok(Selection {
+                picks: Vec::new(),
+                weights: self.wants_errors().then(Vec::new),
+            });
+        }
+        let selection = self.selector.select(&self.store, count, rng);
         let weights = selection.weights.as_deref();
         let usable = |weight: &f32| (0.0..f32::INFINITY).contains(weight);
-        let problem = if selection.picks.len() != size {
-            format!("it picked {} steps for a batch of {size}", selection.picks.len())
-        } else if weights.is_some_and(|all| all.len() != size || !all.iter().all(usable)) {
+        let problem = if selection.picks.len() != count {
+            format!("it picked {} steps for a batch of {count}", selection.picks.len())
+        } else if weights.is_some_and(|all| all.len() != count || !all.iter().all(usable)) {
             "it must give each pick one finite weight that is not negative".into()
         } else {
-            return Batch::gather(&self.store, &self.config, selection, rule, rng);
+            return Ok(selection);
         };
         Err(ReplayError::Selector(problem.into()))
     }
@@ -149,7 +224,8 @@ impl Replay {
         } else if let Some(error) = td_errors.iter().find(|error| !error.is_finite()) {
             format!("one is {error}, so the critic has diverged")
         } else {
-            self.selector.record_errors(&self.store, picks, td_errors);
+            let stored = picks.partition_point(|pick| pick.episode != OpenEpisode::ID);
+            self.selector.record_errors(&self.store, &picks[..stored], &td_errors[..stored]);
             return Ok(());
         };
         Err(ReplayError::BadTdErrors(problem))

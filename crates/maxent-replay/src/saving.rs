@@ -3,13 +3,13 @@
 
 use std::io::{Read, Write};
 
-use maxent_core::{BoxedError, EnvSpec, Episode};
+use maxent_core::{BoxedError, EnvSpec, Episode, GoalAudit};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_bytes::{ByteBuf, Bytes};
 
-use crate::{Selector, Store, endings::Endings};
+use crate::{Selector, Store};
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// No run gets this far, and counting on from here cannot overflow.
 const MAX_COUNT: u64 = 1 << 62;
 
@@ -19,7 +19,8 @@ struct Header {
     episodes: u64,
     evicted_episodes: u64,
     evicted_steps: u64,
-    endings: Endings,
+    /// Format 1 has none.
+    audit: Option<GoalAudit>,
 }
 
 /// The fields of a saved [`Episode`] that its accessors index by, and so must agree.
@@ -59,7 +60,7 @@ pub(crate) fn write(
         episodes: store.episodes().len() as u64,
         evicted_episodes: store.ids().start,
         evicted_steps: store.evicted_steps(),
-        endings: store.endings,
+        audit: Some(store.audit.clone()),
     };
     put(writer, &header)?;
     let mut encoded = Vec::new();
@@ -77,16 +78,15 @@ pub(crate) fn read(
     selector: &mut dyn Selector,
     reader: &mut dyn Read,
 ) -> Result<Store, BoxedError> {
-    let Header { format, episodes, evicted_episodes, evicted_steps, endings } = take(reader)?;
-    if format != FORMAT {
-        return Err(format!("it has format {format}, and this version reads {FORMAT}").into());
+    let Header { format, episodes, evicted_episodes, evicted_steps, audit } = take(reader)?;
+    if !(1..=FORMAT).contains(&format) {
+        return Err(format!("it has format {format}, and this version reads up to {FORMAT}").into());
     }
     if evicted_episodes > evicted_steps || evicted_steps > MAX_COUNT {
         return Err("its counts of evicted episodes and steps are impossible".into());
     }
     let capacity = like.capacity();
     let mut store = Store::new(like.spec().clone(), capacity, evicted_episodes, evicted_steps);
-    store.endings = endings;
     for _ in 0..episodes {
         let encoded: ByteBuf = take(reader)?;
         rmp_serde::from_slice::<Layout<'_>>(&encoded)?.check(store.spec())?;
@@ -95,6 +95,9 @@ pub(crate) fn read(
             return Err(format!("it holds more steps than the capacity of {capacity}").into());
         }
         store.push(episode)?;
+    }
+    if let Some(audit) = audit {
+        store.audit = audit;
     }
     selector.restore(&store, &take::<ByteBuf>(reader)?)?;
     Ok(store)

@@ -1,8 +1,8 @@
 use std::{collections::VecDeque, ops::Range, sync::Arc};
 
-use maxent_core::{EnvSpec, Episode, Rng};
+use maxent_core::{AuditError, EnvSpec, Episode, GoalAudit, GoalRule, Rng};
 
-use crate::{ReplayError, endings::Endings, prefetch::prefetch, step_table::StepTable};
+use crate::{ReplayError, prefetch::prefetch, step_table::StepTable};
 
 /// One stored step. It names the same step for as long as its episode is stored, and none after.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -21,7 +21,7 @@ pub struct Store {
     episodes: VecDeque<Arc<Episode>>,
     table: StepTable,
     evicted_steps: u64,
-    pub(crate) endings: Endings,
+    pub(crate) audit: GoalAudit,
 }
 
 impl Store {
@@ -79,7 +79,7 @@ impl Store {
             episodes: VecDeque::new(),
             table,
             evicted_steps,
-            endings: Endings::default(),
+            audit: GoalAudit::default(),
         }
     }
 
@@ -98,6 +98,13 @@ impl Store {
 
     pub(crate) fn snapshot(&self) -> Vec<Arc<Episode>> {
         self.episodes.iter().cloned().collect()
+    }
+
+    /// Audits the stored episodes, none of which has been, in the order in which they came.
+    pub(crate) fn audit_all(&mut self, rule: &mut dyn GoalRule) -> Result<(), AuditError> {
+        self.audit = GoalAudit::default();
+        let mut episodes = self.episodes.iter_mut().map(Arc::make_mut);
+        episodes.try_for_each(|episode| self.audit.review(episode, 0, &[], rule))
     }
 
     pub(crate) fn draw_uniformly(&self, count: usize, rng: &mut Rng) -> Vec<Pick> {
@@ -126,7 +133,9 @@ impl Store {
             self.evicted_steps += oldest.len() as u64;
             self.table.drop_before(self.table.first_id() + 1);
         }
-        self.endings.observe(&episode);
+        if self.spec.has_goals() && !episode.is_audited() {
+            self.audit.endings.observe_unaudited(&episode);
+        }
         episode.shrink_to_fit();
         self.episodes.push_back(Arc::new(episode));
         self.table.push(steps, 1);

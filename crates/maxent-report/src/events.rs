@@ -39,12 +39,13 @@ struct Scalar {
 }
 
 /// A row's values under their tags, which are Stable-Baselines3's where it has one.
-fn tagged(row: &Row) -> [(&'static str, Option<f64>); 16] {
+fn tagged(row: &Row) -> [(&'static str, Option<f64>); 17] {
     [
         ("rollout/ep_rew_mean", row.train_return),
         ("rollout/success_rate", row.train_success_rate),
         ("eval/mean_reward", row.mean_return),
         ("eval/success_rate", row.success_rate),
+        ("eval/any_success_rate", row.any_success_rate),
         ("train/critic_loss", row.critic_loss),
         ("train/actor_loss", row.actor_loss),
         ("train/mean_q", row.mean_q),

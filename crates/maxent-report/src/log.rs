@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use maxent_core::write_atomically;
+use maxent_core::{sync_if_supported, write_atomically};
 
 use crate::error::{ReportError, Result};
 use crate::metrics::{self, Table};
@@ -73,7 +73,9 @@ impl RunLog {
 
     /// Waits until the rows so far would survive a power cut. Call it before saving a checkpoint.
     pub fn sync(&self) -> Result<()> {
-        self.table.file.sync_data().map_err(ReportError::writing(&self.table.path))
+        sync_if_supported(&self.table.file)
+            .map(drop)
+            .map_err(ReportError::writing(&self.table.path))
     }
 }
 

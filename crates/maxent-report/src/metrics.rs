@@ -28,7 +28,7 @@ pub struct Row {
     pub train_success_rate: Option<f64>,
     /// The mean return of an evaluation.
     pub mean_return: Option<f64>,
-    /// The share of an evaluation's episodes that succeeded.
+    /// The share of an evaluation's episodes whose last step was a success.
     pub success_rate: Option<f64>,
     /// The critics' loss.
     pub critic_loss: Option<f64>,
@@ -46,10 +46,12 @@ pub struct Row {
     pub density_refits: Option<f64>,
     /// Fits that failed and kept the previous density, so far.
     pub failed_density_refits: Option<f64>,
+    /// The share of an evaluation's episodes that had a success at any step.
+    pub any_success_rate: Option<f64>,
 }
 
 /// The fields of [`Row`], in order.
-const COLUMNS: [&str; 16] = [
+const COLUMNS: [&str; 17] = [
     "steps",
     "updates",
     "episodes",
@@ -66,6 +68,7 @@ const COLUMNS: [&str; 16] = [
     "replayed_goal_entropy",
     "density_refits",
     "failed_density_refits",
+    "any_success_rate",
 ];
 const REQUIRED_COLUMNS: &[&str] = COLUMNS.split_at(4).0;
 
@@ -158,6 +161,13 @@ fn parse_row(record: &StringRecord, header: &StringRecord) -> Result<Row, String
     if record.len() != header.len() {
         return Err(format!("{} cells under {} columns", record.len(), header.len()));
     }
+    // pandas writes a count as `1000.0` once its column has held a gap.
+    let cells = record.iter().map(|cell| {
+        cell.strip_suffix(".0")
+            .filter(|whole| whole.ends_with(|last: char| last.is_ascii_digit()))
+            .unwrap_or(cell)
+    });
+    let record: StringRecord = cells.collect();
     record.deserialize(Some(header)).map_err(|error| {
         let cell = match error.kind() {
             ErrorKind::Deserialize { err, .. } => err.field(),
@@ -208,6 +218,7 @@ mod tests {
             CLEAN.replace(',', ";"),
             CLEAN.replace(',', "\t"),
             CLEAN.trim_end().into(),
+            CLEAN.replace("10,1,2,", "10.0,1.0,2.0,"),
             "\"Mean Q\",STEPS,updates,episodes,seconds,note\n-7.25,20,3,4,1.5,hi\n,10,1,2,.5,\n"
                 .into(),
         ] {

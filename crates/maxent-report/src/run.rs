@@ -29,6 +29,9 @@ pub struct RunRecord {
     pub settings: String,
     /// Whether it used its budget or reached its target, rather than being interrupted.
     pub finished: bool,
+    /// The steps at which it was last saved.
+    #[serde(default)]
+    pub saved_steps: u64,
     /// A sample of the goals that stored episodes achieved.
     #[serde(default)]
     pub goals: Vec<GoalPoint>,

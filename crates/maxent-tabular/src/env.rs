@@ -40,6 +40,11 @@ impl Env for MdpEnv {
         }
     }
 
+    fn set_time_limit(&mut self, steps: usize) -> Result<bool, EnvError> {
+        self.max_steps = steps;
+        Ok(true)
+    }
+
     fn reset(&mut self, seed: u64) -> Result<Observation, EnvError> {
         if self.max_steps == 0 {
             return Err(EnvError::new("`max_steps` is 0, but an episode needs at least one step"));

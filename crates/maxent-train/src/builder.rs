@@ -1,17 +1,17 @@
 use std::sync::Arc;
 
 use burn::tensor::Device;
-use maxent_core::{Density, Rng, Stream};
+use maxent_core::{Density, EnvError, Rng, Stream};
 use maxent_density::MixtureDensity;
 use maxent_nets::{AnyNetwork, Network};
 use maxent_replay::{Mep, MepPer, Per, Replay, Selector, Uniform};
 
 use crate::{
     Checkpoint, Config, Learner, NetworkShape, Networks, ReplayKind, Task, TrainError, Trainer,
-    collector::Collector,
+    experience::Experience,
     learner::Runner,
     memory,
-    trainer::{Observed, Progress},
+    trainer::{Progress, Unsaved},
 };
 
 type MakeNetwork = Box<dyn FnOnce(NetworkShape, &Device) -> AnyNetwork>;
@@ -79,10 +79,27 @@ impl TrainerBuilder {
 
     /// Starts a run.
     pub fn start(self, config: Config) -> Result<Trainer, TrainError> {
+        self.task.objection().map_or(Ok(()), |objection| Err(EnvError::new(objection)))?;
+        let mut trainer = self.assemble(config)?;
+        trainer.experience.start()?;
+        Ok(trainer)
+    }
+
+    /// Goes on from a checkpoint, with the settings that it holds.
+    pub fn resume(mut self, checkpoint: Checkpoint) -> Result<Trainer, TrainError> {
+        self.task.conform_to(checkpoint.spec(), checkpoint.layout())?;
+        let mut trainer = self.assemble(checkpoint.config().clone())?;
+        checkpoint.restore(&mut trainer)?;
+        Ok(trainer)
+    }
+
+    /// A trainer whose environments have not been reset.
+    fn assemble(self, config: Config) -> Result<Trainer, TrainError> {
         let Self { mut task, device, policy, critics, density, selector, capture } = self;
-        let spec = task.spec().clone();
-        config.check(&spec)?;
-        memory::check(&config, &spec)?;
+        config.check(task.spec())?;
+        task.set_time_limit(config.time_limit);
+        let (spec, memory) = (task.spec().clone(), memory::available());
+        memory::check_within(&config, &spec, None, memory)?;
 
         let mut networks = Networks::dense(&config, &spec, &device);
         if let Some(make) = policy {
@@ -98,32 +115,17 @@ impl TrainerBuilder {
             Runner::new(Learner::new(&config, &spec, networks, &device)?, device.clone(), capture);
         let replay =
             Replay::new(config.replay_config(), &spec, select(&config, selector, density)?)?;
-        let collector = Collector::new(task.envs(config.envs)?, &spec, &config)?;
-        let progress = Progress::new(&config, &task);
+        let experience = Experience::new(task.envs(config.envs)?, replay, &spec, &config)?;
+        let progress = Progress::new(Rng::stream(config.seed, Stream::Learner, 0));
         Ok(Trainer {
             task,
             config,
             device,
             runner,
-            replay,
-            collector,
+            experience,
             progress,
-            observed: Observed::default(),
+            unsaved: Unsaved::new(memory),
         })
-    }
-
-    /// Goes on from a checkpoint, with the settings that it holds.
-    pub fn resume(self, checkpoint: Checkpoint) -> Result<Trainer, TrainError> {
-        if !checkpoint.spec().same_spaces(self.task.spec()) {
-            return Err(TrainError::Mismatch(format!(
-                "the checkpoint is for {:?}, but the task is now {:?}",
-                checkpoint.spec(),
-                self.task.spec()
-            )));
-        }
-        let mut trainer = self.start(checkpoint.config().clone())?;
-        checkpoint.restore(&mut trainer)?;
-        Ok(trainer)
     }
 }
 

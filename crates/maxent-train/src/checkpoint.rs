@@ -2,6 +2,7 @@
 //! episodes as MessagePack with named fields, then a CRC-32C of all that. Numbers are little-endian.
 
 use std::{
+    borrow::Cow,
     collections::BTreeMap,
     fs::File,
     io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write},
@@ -9,14 +10,18 @@ use std::{
 };
 
 use crc32c::Crc32cWriter;
-use maxent_core::{BoxedError, EnvSpec, floats, write_atomically};
+use maxent_core::{BoxedError, EnvSpec, Layout, floats, write_atomically};
 use maxent_nets::{download, upload};
 use serde::{Deserialize, Serialize};
 
-use crate::{Config, TrainError, Trainer, collector::Lane, trainer::Progress};
+use crate::{
+    Change, Config, TrainError, Trainer,
+    experience::{Lane, Tally},
+    trainer::Progress,
+};
 
 const MARK: &[u8; 12] = b"maxent run\r\n";
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const PREFIX_LEN: u64 = 16;
 const CHECKSUM_LEN: u64 = 4;
 const BUFFER: usize = 1 << 18;
@@ -25,16 +30,26 @@ const BUFFER: usize = 1 << 18;
 struct Header {
     task: String,
     spec: EnvSpec,
+    #[serde(default)]
+    layout: Option<Layout>,
     config: Config,
     steps: u64,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Body {
-    progress: Progress,
+struct Body<'a> {
+    progress: Standing,
     updates: u64,
     tensors: BTreeMap<String, Floats>,
-    lanes: Vec<Lane>,
+    lanes: Cow<'a, [Lane]>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Standing {
+    #[serde(flatten)]
+    progress: Progress,
+    #[serde(flatten)]
+    tally: Tally,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,7 +59,9 @@ struct Floats(#[serde(with = "floats")] Vec<f32>);
 /// A saved run whose checksum has been verified, ready for [`Trainer::resume`].
 pub struct Checkpoint {
     path: PathBuf,
+    format: u32,
     header: Header,
+    changes: Vec<Change>,
     reader: BufReader<File>,
 }
 
@@ -54,15 +71,44 @@ impl Checkpoint {
         let path = path.as_ref().to_owned();
         let verified = File::open(&path).and_then(|file| {
             let mut reader = BufReader::with_capacity(BUFFER, file);
-            Ok(find_fault(&mut reader)?.map_or(Ok(reader), Err))
+            Ok(verify(&mut reader)?.map(|format| (format, reader)))
         });
-        let mut reader = match verified {
-            Ok(Ok(reader)) => reader,
+        let (format, mut reader) = match verified {
+            Ok(Ok(opened)) => opened,
             Ok(Err(reason)) => return Err(TrainError::Unreadable { path, reason }),
             Err(cause) => return Err(TrainError::Io { path, cause }),
         };
-        let header = rmp_serde::from_read(&mut reader).map_err(|cause| unusable(&path, cause))?;
-        Ok(Self { path, header, reader })
+        let mut header: Header =
+            rmp_serde::from_read(&mut reader).map_err(|cause| unusable(&path, cause))?;
+        if format == 1
+            && let Some(own) = header.spec.max_steps
+        {
+            // A longer limit had no effect then.
+            header.config.time_limit = header.config.time_limit.min(own);
+        }
+        Ok(Self { path, format, header, changes: Vec::new(), reader })
+    }
+
+    /// Makes the run go on with `config`, and says what that changes. It refuses, by name, a change
+    /// to a setting that the saved state depends on, such as the networks' sizes.
+    pub fn reconfigure(&mut self, config: Config) -> Result<Vec<Change>, TrainError> {
+        config.check(self.spec())?;
+        let changes = config.changes_from(self.config());
+        changes.iter().try_for_each(Change::check_on_resume).map_err(TrainError::Mismatch)?;
+        let (wanted, taken) = (config.steps, self.steps());
+        if wanted != self.config().steps && wanted + config.envs as u64 <= taken {
+            return Err(TrainError::Mismatch(format!(
+                "`steps` is {wanted}, which is a total, and the run has already taken {taken}"
+            )));
+        }
+        self.header.config = config;
+        self.changes.extend(changes.iter().cloned());
+        Ok(changes)
+    }
+
+    /// The names of the task's observations, if it gave them. Format 1 has none.
+    pub fn layout(&self) -> Option<&Layout> {
+        self.header.layout.as_ref()
     }
 
     /// The name of the run's task.
@@ -86,13 +132,13 @@ impl Checkpoint {
     }
 
     pub(crate) fn restore(mut self, trainer: &mut Trainer) -> Result<(), TrainError> {
-        let Body { progress, updates, mut tensors, lanes } =
+        let Body { progress: Standing { mut progress, tally }, updates, mut tensors, lanes } =
             rmp_serde::from_read(&mut self.reader).map_err(|cause| unusable(&self.path, cause))?;
         let other_networks = |name: &str| {
             unusable(&self.path, format!("it was saved with other networks (at `{name}`)"))
         };
         let mut learner = trainer.learner().clone();
-        for (name, tensor) in learner.state() {
+        for (name, tensor) in learner.state_named(self.format == 1) {
             let saved = tensors.remove(&name).filter(|saved| [saved.0.len()] == tensor.dims());
             *tensor = upload(
                 saved.ok_or_else(|| other_networks(&name))?.0,
@@ -105,15 +151,19 @@ impl Checkpoint {
         }
         learner.set_updates(updates);
         trainer.runner.replace(learner);
+        for Change { key, .. } in &self.changes {
+            progress.reached_success &= !matches!(&**key, "until_success" | "eval.success");
+            progress.evaluation.take_if(|_| key.starts_with("eval.") || key == "time_limit");
+        }
         trainer.progress = progress;
-        trainer.replay.restore(&mut self.reader).map_err(|cause| unusable(&self.path, cause))?;
 
-        let cut_short = trainer.collector.restore(lanes)?;
-        trainer.observed.inexact_resumes = cut_short.len();
-        cut_short
-            .into_iter()
-            .filter(|episode| !episode.is_empty())
-            .try_for_each(|episode| trainer.store(episode))
+        let experience = &mut trainer.experience;
+        experience.replay.restore(&mut self.reader).map_err(|cause| unusable(&self.path, cause))?;
+        if lanes.len() != trainer.config.envs {
+            return Err(unusable(&self.path, "it does not hold an episode for each environment"));
+        }
+        trainer.unsaved.inexact_resumes = experience.restore(lanes.into_owned(), tally)?;
+        Ok(())
     }
 }
 
@@ -121,20 +171,20 @@ fn unusable(path: &Path, cause: impl std::fmt::Display) -> TrainError {
     TrainError::Unreadable { path: path.into(), reason: format!("cannot be resumed: {cause}") }
 }
 
-/// Says what is wrong with the file, or leaves `reader` at its header.
-fn find_fault(reader: &mut BufReader<File>) -> io::Result<Option<String>> {
+/// Gives the file's format and leaves `reader` at its header, or says what is wrong with it.
+fn verify(reader: &mut BufReader<File>) -> io::Result<Result<u32, String>> {
     let len = reader.get_ref().metadata()?.len();
     let mut prefix = Vec::new();
     reader.take(PREFIX_LEN).read_to_end(&mut prefix)?;
     if prefix.iter().zip(MARK).any(|(found, expected)| found != expected) {
-        return Ok(Some("is not a maxent checkpoint".into()));
+        return Ok(Err("is not a maxent checkpoint".into()));
     }
     let Some(format) = prefix.last_chunk().filter(|_| len >= PREFIX_LEN + CHECKSUM_LEN) else {
-        return Ok(Some("is cut off".into()));
+        return Ok(Err("is cut off".into()));
     };
     let format = u32::from_le_bytes(*format);
     if format > FORMAT {
-        return Ok(Some(format!(
+        return Ok(Err(format!(
             "has format {format}, newer than this version's {FORMAT}; upgrade maxent"
         )));
     }
@@ -145,7 +195,11 @@ fn find_fault(reader: &mut BufReader<File>) -> io::Result<Option<String>> {
     reader.read_exact(&mut stored)?;
     reader.seek(SeekFrom::Start(PREFIX_LEN))?;
     let intact = summed.crc32c() == u32::from_le_bytes(stored);
-    Ok((!intact).then(|| "is cut off or damaged: its checksum does not match".into()))
+    Ok(if intact {
+        Ok(format)
+    } else {
+        Err("is cut off or damaged: its checksum does not match".into())
+    })
 }
 
 pub fn write(trainer: &mut Trainer, path: &Path) -> Result<(), TrainError> {
@@ -159,10 +213,13 @@ pub fn write(trainer: &mut Trainer, path: &Path) -> Result<(), TrainError> {
     let header = Header {
         task: trainer.task.name().into(),
         spec: trainer.task.spec().clone(),
+        layout: trainer.task.layout().cloned(),
         config: trainer.config.clone(),
-        steps: trainer.progress.steps,
+        steps: trainer.steps(),
     };
-    let (progress, lanes) = (trainer.progress.clone(), trainer.collector.lanes().to_vec());
+    let experience = &mut trainer.experience;
+    let progress = Standing { progress: trainer.progress.clone(), tally: experience.tally.clone() };
+    let lanes = Cow::Borrowed(&experience.lanes[..]);
     let body = Body { progress, updates: learner.updates(), tensors, lanes };
 
     let written = write_atomically(path, |file| -> Result<(), BoxedError> {
@@ -171,7 +228,7 @@ pub fn write(trainer: &mut Trainer, path: &Path) -> Result<(), TrainError> {
         writer.write_all(&FORMAT.to_le_bytes())?;
         rmp_serde::encode::write_named(&mut writer, &header)?;
         rmp_serde::encode::write_named(&mut writer, &body)?;
-        trainer.replay.save(&mut writer)?;
+        experience.replay.save(&mut writer)?;
         let checksum = writer.into_inner().map_err(io::IntoInnerError::into_error)?.crc32c();
         Ok(file.write_all(&checksum.to_le_bytes())?)
     });

@@ -29,14 +29,14 @@ pub enum TrainError {
     Mismatch(String),
     /// The settings ask for more memory than the machine has.
     #[error(
-        "this run needs about {:.1} GiB of memory and the machine has {:.1}; {advice}",
+        "this needs about {:.2} GiB of memory and may have {:.2}; {advice}",
         gibibytes(*needed),
         gibibytes(*available)
     )]
     Memory {
         /// The estimate, in bytes.
         needed: f64,
-        /// The machine's memory, in bytes.
+        /// The least of the machine's memory and the limits on this process, in bytes.
         available: f64,
         /// What takes the most, and which settings to lower.
         advice: &'static str,
@@ -52,6 +52,9 @@ pub enum TrainError {
         /// The updates so far.
         updates: u64,
     },
+    /// An evaluation was left early, at the request of an [`Interrupt`](maxent_core::Interrupt).
+    #[error("the evaluation was interrupted")]
+    Interrupted,
     /// An earlier error left the trainer in the middle of a step.
     #[error("the trainer stopped with an error; go on from its last checkpoint")]
     Stopped,
@@ -71,6 +74,14 @@ pub enum TrainError {
         /// What is wrong with it.
         reason: String,
     },
+}
+
+impl TrainError {
+    /// Whether the task failed, and not the learner, so that the trainer can still be saved. The
+    /// resumed run drops the episode that failed.
+    pub fn is_from_task(&self) -> bool {
+        matches!(self, Self::Env(_) | Self::Replay(ReplayError::GoalRule(_)))
+    }
 }
 
 fn gibibytes(bytes: f64) -> f64 {

@@ -5,24 +5,28 @@
 
 mod builder;
 mod checkpoint;
-mod collector;
 mod config;
 mod error;
 mod evaluate;
+mod experience;
 mod learner;
 mod memory;
 mod metrics;
 mod task;
 mod trainer;
+mod warning;
 
 pub use builder::TrainerBuilder;
 pub use checkpoint::Checkpoint;
 pub use config::{
-    Algorithm, Config, ConfigError, EvalConfig, ExplorationConfig, ReplayKind, TemperatureConfig,
+    Algorithm, Change, Config, ConfigError, EvalConfig, ExplorationConfig, ReplayKind, SuccessAt,
+    TemperatureConfig,
 };
 pub use error::TrainError;
 pub use evaluate::{Evaluation, Evaluator};
 pub use learner::{Learner, NetworkShape, Networks, PassedStates, TensorBatch, Update};
+pub use memory::{check_memory, memory_needed};
 pub use metrics::{Losses, Metrics};
 pub use task::Task;
 pub use trainer::Trainer;
+pub use warning::Warning;

@@ -1,31 +1,92 @@
 //! Refusing a run that cannot fit in memory, before any of it is taken.
 
-use maxent_core::EnvSpec;
+use maxent_core::{EnvSpec, Episode};
 use maxent_nets::StackLayout;
-use sysinfo::System;
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
-use crate::{Config, Networks, TrainError};
+use crate::{Config, Networks, TrainError, experience::piece_steps};
 
 const FLOAT: f64 = size_of::<f32>() as f64;
-/// The weights, their start, target, gradient, Adam's two moments, and one copy for saving.
-const COPIES_OF_WEIGHTS: f64 = 7.0;
+/// The weights, their start, target, gradient and Adam's two moments, and four of those again while
+/// a checkpoint is written or read.
+const COPIES_OF_WEIGHTS: f64 = 10.0;
 /// A hidden value before and after normalisation, and its gradient.
 const COPIES_OF_ACTIVATIONS: f64 = 3.0;
 /// An input as sampled, scaled and packed, in each of the batches that are drawn ahead.
 const COPIES_OF_INPUTS: f64 = 2.0 + crate::trainer::BATCHES_AHEAD as f64;
+/// A step's priority, and its copies while saving.
+const PRIORITY_BYTES: f64 = 4.0 * FLOAT;
 
-pub fn check(config: &Config, spec: &EnvSpec) -> Result<(), TrainError> {
-    let mut system = System::new();
+/// About how many bytes a run takes once its replay is as full as it will get.
+pub fn memory_needed(config: &Config, spec: &EnvSpec) -> u64 {
+    needs(config, spec, None).iter().map(|(bytes, _)| bytes).sum::<f64>() as u64
+}
+
+/// Refuses runs that would not fit in memory side by side.
+pub fn check_memory<'a>(
+    runs: impl IntoIterator<Item = (&'a Config, &'a EnvSpec)>,
+) -> Result<(), TrainError> {
+    let available = available();
+    let mut needed = 0.0;
+    for (config, spec) in runs {
+        needed += check_within(config, spec, None, available)?;
+    }
+    let advice = "these runs fit only one by one, so lower `--threads` or `capacity`";
+    (needed <= available).ok_or(TrainError::Memory { needed, available, advice })
+}
+
+/// The bytes that this process may take: the least of the machine's, its cgroup's and its own limit.
+pub fn available() -> f64 {
+    let (Ok(mut system), Ok(id)) = (System::new(), sysinfo::get_current_pid()) else {
+        return f64::INFINITY;
+    };
     system.refresh_memory();
-    let limit = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
-    match system.total_memory().min(limit) {
-        // The platform does not say.
-        0 => Ok(()),
-        available => check_within(config, spec, available as f64),
+    let memory = ProcessRefreshKind::nothing().with_memory().without_tasks();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, memory);
+    let process = system.process(id);
+    let cgroups = [system.cgroup_limits(), process.and_then(|process| process.cgroup_limits())];
+    let totals = cgroups.into_iter().flatten().map(|limits| limits.total_memory);
+    // 0 is a platform that does not say.
+    let totals = totals.chain([system.total_memory()]).filter(|&total| total > 0);
+    let addresses = free_addresses(process.map_or(0, |process| process.virtual_memory()));
+    totals.chain(addresses).map(|bytes| bytes as f64).fold(f64::INFINITY, f64::min)
+}
+
+/// What `ulimit -v` and `ulimit -d` leave, where `mapped` bytes of addresses are taken.
+#[cfg(target_os = "linux")]
+fn free_addresses(mapped: u64) -> Option<u64> {
+    /// The stacks and the allocator's arenas of the threads that are still to start.
+    const FOR_THREADS: u64 = 300 << 20;
+    let [all, data] =
+        [rlimit::Resource::AS, rlimit::Resource::DATA].map(|limit| limit.get_soft().ok());
+    Some(all?.saturating_sub(mapped + FOR_THREADS).min(data?))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn free_addresses(_: u64) -> Option<u64> {
+    None
+}
+
+/// The bytes that a run needs, unless that is more than `available`. `step_bytes` is what a stored
+/// step has been seen to take.
+pub fn check_within(
+    config: &Config,
+    spec: &EnvSpec,
+    step_bytes: Option<f64>,
+    available: f64,
+) -> Result<f64, TrainError> {
+    let needs = needs(config, spec, step_bytes);
+    let needed = needs.iter().map(|(bytes, _)| bytes).sum::<f64>();
+    match needs.iter().max_by(|left, right| left.0.total_cmp(&right.0)) {
+        Some(&(_, advice)) if needed > available => {
+            Err(TrainError::Memory { needed, available, advice })
+        }
+        _ => Ok(needed),
     }
 }
 
-fn check_within(config: &Config, spec: &EnvSpec, available: f64) -> Result<(), TrainError> {
+/// The bytes of each part of a run, and what to do if that part is too large.
+fn needs(config: &Config, spec: &EnvSpec, step_bytes: Option<f64>) -> [(f64, &'static str); 3] {
     let (policy, critics) = Networks::dense_layouts(config, spec);
     let over_networks = |count: fn(&StackLayout) -> usize| -> f64 {
         policy.iter().chain([&critics]).map(|layout| count(layout) as f64).sum()
@@ -35,23 +96,23 @@ fn check_within(config: &Config, spec: &EnvSpec, available: f64) -> Result<(), T
         layout.members * (layout.hidden.iter().sum::<usize>() + layout.outputs)
     });
     let per_sample = COPIES_OF_ACTIVATIONS * units + COPIES_OF_INPUTS * 2.0 * critics.inputs as f64;
-    let stored_steps = (config.capacity as u64).min(config.steps) as f64;
-    let per_step = (spec.state_dim + spec.goal_dim + spec.actions.dim() + 1) as f64;
-    let needs = [
-        (COPIES_OF_WEIGHTS * weights, "the networks take the most, so lower `hidden` or `critics`"),
+
+    let piece = piece_steps(config).min(config.time_limit);
+    let held_steps = ((config.capacity + config.envs * piece) as u64).min(config.steps) as f64;
+    let row = FLOAT * (spec.state_dim + spec.goal_dim + spec.actions.dim() + 1) as f64;
+    let per_piece = Episode::OVERHEAD_BYTES as f64 + FLOAT * spec.input_dim() as f64;
+    let per_step = step_bytes.unwrap_or(row + per_piece / piece as f64) + PRIORITY_BYTES;
+    [
         (
-            config.batch as f64 * config.n_step as f64 * per_sample,
+            FLOAT * COPIES_OF_WEIGHTS * weights,
+            "the networks take the most, so lower `hidden` or `critics`",
+        ),
+        (
+            FLOAT * config.batch as f64 * config.n_step.min(piece) as f64 * per_sample,
             "one update takes the most, so lower `batch`, `n_step` or `hidden`",
         ),
-        (stored_steps * per_step, "replay takes the most, so lower `capacity`"),
-    ];
-    let needed = FLOAT * needs.iter().map(|(floats, _)| floats).sum::<f64>();
-    match needs.iter().max_by(|left, right| left.0.total_cmp(&right.0)) {
-        Some(&(_, advice)) if needed > available => {
-            Err(TrainError::Memory { needed, available, advice })
-        }
-        _ => Ok(()),
-    }
+        (held_steps * per_step, "replay takes the most, so lower `capacity`"),
+    ]
 }
 
 #[cfg(test)]
@@ -71,7 +132,7 @@ mod tests {
         let refusal = |changes: &str| {
             let mut config = Config::for_spec(&spec);
             config.apply_toml(changes).unwrap();
-            check_within(&config, &spec, 2e9).err().map(|error| error.to_string())
+            check_within(&config, &spec, None, 2e9).err().map(|error| error.to_string())
         };
         assert_eq!(refusal("steps = 1000"), None);
         assert!(refusal("steps = 1e6").unwrap().contains("`capacity`"));

@@ -45,17 +45,47 @@ impl Backend {
             Self::Ndarray => Ok(Device::ndarray()),
             #[cfg(not(feature = "ndarray"))]
             Self::Ndarray => Err(BackendError::NotCompiled("ndarray")),
-            #[cfg(feature = "wgpu")]
-            Self::Wgpu => {
-                // WGPU can be started only once in a process.
-                static GPU: std::sync::OnceLock<Result<Device, String>> =
-                    std::sync::OnceLock::new();
-                let start = || Device::wgpu_options().init().map_err(|error| error.to_string());
-                GPU.get_or_init(start).clone().map_err(BackendError::NoAdapter)
-            }
-            #[cfg(not(feature = "wgpu"))]
-            Self::Wgpu => Err(BackendError::NotCompiled("wgpu")),
+            Self::Wgpu => Ok(Adapter::open(None)?.0),
         }
+    }
+}
+
+/// A GPU, or a driver that stands in for one, as one graphics API shows it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Adapter {
+    /// Its own name.
+    pub name: String,
+    /// The graphics API, such as `vulkan`.
+    pub api: String,
+    /// Whether it computes on the CPU, where `cpu` is far faster.
+    pub is_software: bool,
+}
+
+impl Adapter {
+    /// Every adapter of this machine.
+    pub fn all() -> Result<Vec<Self>, BackendError> {
+        cfg_select! {
+            feature = "wgpu" => Ok(crate::gpu::adapters()),
+            _ => Err(BackendError::NotCompiled("wgpu")),
+        }
+    }
+
+    /// The WGPU device of the adapter with this number in [`all`](Self::all), or of the first whose
+    /// description holds these words. Without a choice it is the best that WGPU finds.
+    #[cfg_attr(not(feature = "wgpu"), expect(unused_variables))]
+    pub fn open(choice: Option<&str>) -> Result<(Device, Self), BackendError> {
+        cfg_select! {
+            feature = "wgpu" => crate::gpu::open(choice).map_err(BackendError::NoAdapter),
+            _ => Err(BackendError::NotCompiled("wgpu")),
+        }
+    }
+}
+
+impl fmt::Display for Adapter {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kind = if self.is_software { ", software" } else { "" };
+        write!(formatter, "{} ({}{kind})", self.name, self.api)
     }
 }
 

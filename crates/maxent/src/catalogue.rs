@@ -2,14 +2,15 @@
 
 use maxent_core::EnvError;
 use maxent_gym::{GymConfig, GymPool};
-use maxent_train::{Config, Task};
+use maxent_train::{Config, EvalConfig, Task};
 
 /// What marks a task's name as a Gymnasium id.
 pub const GYM_PREFIX: &str = "gym:";
 
-/// One to train in and one to evaluate in; starting Python takes a second or more.
+/// Starting Python takes a second or more.
 const GYM_WORKERS_AT_ONCE: usize = 2;
-/// Built-in steps cost less than a pass of the policy, which serves this many for little more.
+/// Built-in steps cost less than a pass of the policy, which serves this many for little more. So
+/// their evaluations are never shortened.
 const BUILT_IN_EVAL_ENVS: usize = 50;
 
 macro_rules! presets {
@@ -44,16 +45,29 @@ const PRESETS: &[(&str, &str)] = presets! {
 ///
 /// Gymnasium tasks run in the Python that `MAXENT_PYTHON` names, or else `python3`.
 pub fn task(name: &str) -> Result<Task, EnvError> {
+    task_with(name, GymConfig::default())
+}
+
+/// Like [`task`], with another Python or other timeouts for a Gymnasium task.
+pub fn task_with(name: &str, gym: GymConfig) -> Result<Task, EnvError> {
     match name.strip_prefix(GYM_PREFIX) {
         Some(id) => {
-            let pool = GymPool::new(id, GymConfig::default());
+            let pool = GymPool::new(id, gym);
             Task::fallible(name, GYM_WORKERS_AT_ONCE, move || Ok(Box::new(pool.spawn()?)))
         }
+        None if is_gymnasium_id(name) => Err(EnvError::new(format!(
+            "there is no built-in task `{name}`; for a Gymnasium task, write `{GYM_PREFIX}{name}`"
+        ))),
         None => {
             let built_in = name.to_owned();
             Task::fallible(name, 1, move || maxent_envs::make(&built_in))
         }
     }
+}
+
+fn is_gymnasium_id(name: &str) -> bool {
+    name.contains(':')
+        || name.rsplit_once("-v").is_some_and(|(_, version)| version.parse::<u32>().is_ok())
 }
 
 /// The tuned settings for a known task, and [`Config::for_spec`] for any other.
@@ -65,6 +79,8 @@ pub fn preset(task: &Task) -> Config {
         |known: &str| known == name || id(known).is_some_and(|known| Some(known) == id(name));
     let mut config = Config::for_spec(task.spec());
     if maxent_envs::summary(name).is_some() {
+        config.eval.every = EvalConfig::USUAL_INTERVAL;
+        config.eval.episodes = EvalConfig::usual_episodes(task.spec());
         config.eval.envs = BUILT_IN_EVAL_ENVS;
     }
     if let Some((_, changes)) = PRESETS.iter().find(|(known, _)| same_task(known)) {

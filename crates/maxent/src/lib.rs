@@ -21,17 +21,19 @@
 //! |---|---|---|
 //! | `flex` | Burn's CPU backend, with our tuned kernels | yes |
 //! | `ndarray` | Burn's older, slower CPU backend | yes |
-//! | `wgpu` | any GPU, through Vulkan or Metal | no |
+//! | `wgpu` | any GPU, through Vulkan, Metal or DirectX 12 | no |
 
 mod backend;
 mod catalogue;
+#[cfg(feature = "wgpu")]
+mod gpu;
 
-pub use backend::{Backend, BackendError};
+pub use backend::{Adapter, Backend, BackendError};
 pub use burn::{self, tensor::Device};
-pub use catalogue::{GYM_PREFIX, paper_preset, preset, preset_names, task};
+pub use catalogue::{GYM_PREFIX, paper_preset, preset, preset_names, task, task_with};
 pub use maxent_core::{
-    self as core, Action, ActionSpace, Env, EnvError, EnvSpec, GoalOutcome, GoalQuery, GoalRule,
-    Observation, Rng, Step, check_env,
+    self as core, Action, ActionSpace, Env, EnvError, EnvSpec, Field, GoalOutcome, GoalQuery,
+    GoalRule, Layout, Observation, Rng, Step, check_env,
 };
 pub use maxent_density as density;
 pub use maxent_envs as envs;

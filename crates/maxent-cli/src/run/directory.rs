@@ -4,16 +4,21 @@ use std::{
     io::ErrorKind,
     ops::Deref,
     path::{Path, PathBuf},
+    sync::Once,
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use maxent_report::{EVENTS_FILE, METRICS_FILE, RECORD_FILE};
+use maxent::{Backend, Policy, core::sync_if_supported};
+use maxent_report::{EVENTS_FILE, METRICS_FILE, RECORD_FILE, RunRecord, read_rows};
 
-use crate::{output::quoted, report::REPORT_FILE};
+use crate::{
+    output::{note, quoted},
+    report::REPORT_FILE,
+};
 
 pub const CONFIG_FILE: &str = "config.toml";
 pub const POLICY_FILE: &str = "policy.safetensors";
-const CHECKPOINT_FILE: &str = "checkpoint.maxent";
+pub const CHECKPOINT_FILE: &str = "checkpoint.maxent";
 const LOCK_FILE: &str = ".lock";
 
 /// A run's directory, which no other process can use while this value lives. The system frees the
@@ -77,17 +82,68 @@ impl RunDirectory {
     pub fn lock(path: PathBuf) -> Result<Self> {
         let lock = fs::create_dir_all(&path).and_then(|()| File::create(path.join(LOCK_FILE)));
         let lock = lock.with_context(|| format!("cannot write to {}", path.display()))?;
+        static NO_LOCKS: Once = Once::new();
+        static NO_SYNC: Once = Once::new();
+        let shown = path.display();
         match lock.try_lock() {
-            Ok(()) => Ok(Self { path, _lock: lock }),
-            Err(TryLockError::WouldBlock) => Err(InUse(path).into()),
-            Err(TryLockError::Error(error)) => {
-                Err(error).context(format!("cannot lock {}", path.display()))
-            }
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => return Err(InUse(path).into()),
+            Err(TryLockError::Error(error)) => NO_LOCKS.call_once(|| {
+                note(format_args!(
+                    "note: {shown} cannot be locked ({error}), so nothing stops a second process \
+                     from using the same run"
+                ));
+            }),
         }
+        if matches!(sync_if_supported(&lock), Ok(false)) {
+            NO_SYNC.call_once(|| {
+                note(format_args!(
+                    "note: the file system of {shown} cannot sync, so a power cut or a lost server \
+                     may cost the latest files"
+                ));
+            });
+        }
+        Ok(Self { path, _lock: lock })
     }
 
+    /// Whether it holds anything that a new run would overwrite.
     pub fn holds_run(&self) -> bool {
         holds_run(self)
+    }
+
+    /// Refuses to go on from a checkpoint of these steps, or from none, if the other files show
+    /// that the run has been saved further on.
+    pub fn refuse_to_go_back(&self, checkpoint_steps: Option<u64>) -> Result<()> {
+        let (shown, typed) = (self.display(), quoted(self));
+        let (policy_path, record) =
+            (self.join(POLICY_FILE), RunRecord::load(&**self).unwrap_or_default());
+        let Some(steps) = checkpoint_steps else {
+            ensure!(
+                !(policy_path.exists() || record.finished || record.saved_steps > 0),
+                "{shown} has been trained, but its {CHECKPOINT_FILE} is missing, and starting over \
+                 would replace its policy and metrics. Put the checkpoint back, or train anew with \
+                 `maxent train --config {typed}/{CONFIG_FILE}`"
+            );
+            return Ok(());
+        };
+        let mut furthest = record.saved_steps;
+        if record.finished {
+            furthest =
+                read_rows(&**self).iter().flatten().map(|row| row.steps).fold(furthest, u64::max);
+        }
+        if policy_path.exists() {
+            let policy = Policy::load(policy_path, &Backend::Cpu.device()?);
+            let policy =
+                policy.context("move the policy away, and the checkpoint will give a new one")?;
+            furthest = policy.origin().map_or(furthest, |origin| origin.steps.max(furthest));
+        }
+        ensure!(
+            furthest <= steps,
+            "{shown} was saved at step {furthest}, but its {CHECKPOINT_FILE} is from step {steps}, \
+             and going on would replace the later policy and metrics. To go on from there, copy \
+             the checkpoint to a new directory and resume that"
+        );
+        Ok(())
     }
 
     pub fn checkpoint(&self) -> PathBuf {
@@ -96,7 +152,9 @@ impl RunDirectory {
 }
 
 fn holds_run(path: &Path) -> bool {
-    [CHECKPOINT_FILE, CONFIG_FILE].iter().any(|name| path.join(name).exists())
+    [CHECKPOINT_FILE, CONFIG_FILE, POLICY_FILE, RECORD_FILE]
+        .iter()
+        .any(|name| path.join(name).exists())
 }
 
 /// `name` as one harmless component of a path.

@@ -1,11 +1,9 @@
 //! What a trainer has to show, in the forms that logs and reports take.
 
-use anyhow::Result;
-use maxent::{Evaluation, Trainer, core::Shape};
+use maxent::{Evaluation, Trainer};
 use maxent_report::{GoalPoint, Row, goal_entropy};
 
 const GOALS_SHOWN: usize = 3000;
-const EPISODES_SHOWN: usize = 4;
 
 pub fn row(trainer: &Trainer, evaluation: Option<&Evaluation>, seconds: f64) -> Row {
     let metrics = trainer.metrics();
@@ -20,6 +18,7 @@ pub fn row(trainer: &Trainer, evaluation: Option<&Evaluation>, seconds: f64) -> 
         train_success_rate: metrics.train_success_rate,
         mean_return: evaluation.map(|evaluation| evaluation.mean_return),
         success_rate: evaluation.and_then(|evaluation| evaluation.success_rate),
+        any_success_rate: evaluation.and_then(|evaluation| evaluation.any_success_rate),
         critic_loss: losses.map(|losses| losses.critic),
         actor_loss: losses.and_then(|losses| losses.actor),
         mean_q: losses.map(|losses| losses.mean_q),
@@ -45,9 +44,4 @@ pub fn goals(trainer: &Trainer) -> Vec<GoalPoint> {
             priority,
         })
         .collect()
-}
-
-pub fn animation(trainer: &mut Trainer) -> Result<Vec<Vec<Vec<Shape>>>> {
-    let policy = trainer.policy()?;
-    Ok(trainer.evaluator()?.film(&policy, EPISODES_SHOWN)?)
 }

@@ -11,32 +11,37 @@ use std::{
     time::Instant,
 };
 
-use anyhow::{Result, ensure};
-use maxent::Trainer;
+use anyhow::{Result, bail, ensure};
+use maxent::{
+    Trainer,
+    train::{check_memory, memory_needed},
+};
 use maxent_report::{RECORD_FILE, RunRecord};
 pub use plan::Shard;
 use plan::{Plan, PlannedRun};
 
 use crate::{
     args::StudyArgs,
+    machine::Machine,
     output::{describe, note, quoted, score},
     report::{REPORT_FILE, write_comparison},
-    run::{CONFIG_FILE, InUse, Interrupt, Progress, Run, RunDirectory},
-    settings::{Settings, read_toml},
+    run::{self, CONFIG_FILE, InUse, Progress, Run, RunDirectory},
+    settings::{Settings, SettingsFile},
 };
 
-pub fn study(args: StudyArgs, threads: Option<NonZero<usize>>) -> Result<ExitCode> {
-    let plan = Plan::read(&args.file)?;
+pub fn study(args: StudyArgs, machine: &Machine) -> Result<ExitCode> {
+    let plan = Plan::read(&args.file, machine)?;
     let out = args
         .out
         .unwrap_or_else(|| Path::new("runs").join(args.file.file_stem().unwrap_or_default()));
     let Shard { index, count } = args.shard.unwrap_or(Shard { index: 0, count: 1 });
     let share: Vec<_> = plan.runs.iter().skip(index).step_by(count).collect();
-    let cores = threads.or(thread::available_parallelism().ok()).map_or(1, NonZero::get);
+    let cores = machine.threads.or(thread::available_parallelism().ok()).map_or(1, NonZero::get);
     let workers = cores.min(share.len());
+    check_side_by_side(&share, workers)?;
     note(format_args!("{} runs, {workers} at a time, in {}", share.len(), out.display()));
 
-    let interrupt = Interrupt::listen()?;
+    machine.listen()?;
     let (next, failures, working) =
         (AtomicUsize::new(0), AtomicUsize::new(0), AtomicUsize::new(workers));
     let share_cores = |working: usize| {
@@ -47,9 +52,9 @@ pub fn study(args: StudyArgs, threads: Option<NonZero<usize>>) -> Result<ExitCod
     share_cores(workers);
     let work = || {
         while let Some(run) =
-            share.get(next.fetch_add(1, Relaxed)).filter(|_| interrupt.exit_code().is_none())
+            share.get(next.fetch_add(1, Relaxed)).filter(|_| !machine.interrupt().is_raised())
         {
-            let news = carry_out(run, &out, &interrupt).unwrap_or_else(|error| {
+            let news = carry_out(run, &out, machine).unwrap_or_else(|error| {
                 if error.is::<InUse>() {
                     return "left to the process that is running it".into();
                 }
@@ -62,7 +67,7 @@ pub fn study(args: StudyArgs, threads: Option<NonZero<usize>>) -> Result<ExitCod
     };
     thread::scope(|scope| (0..workers).for_each(|_| drop(scope.spawn(work))));
 
-    if let Some(code) = interrupt.exit_code() {
+    if let Some(code) = machine.exit_code() {
         note("Saved. The same command goes on from here.");
         return Ok(code);
     }
@@ -82,39 +87,60 @@ pub fn study(args: StudyArgs, threads: Option<NonZero<usize>>) -> Result<ExitCod
     Ok(ExitCode::SUCCESS)
 }
 
+/// Refuses a study whose largest runs would not fit in memory, `workers` at a time.
+fn check_side_by_side(runs: &[&PlannedRun], workers: usize) -> Result<()> {
+    let mut runs: Vec<_> = runs.iter().map(|run| (&run.settings.config, &*run.spec)).collect();
+    runs.sort_by_cached_key(|(config, spec)| std::cmp::Reverse(memory_needed(config, spec)));
+    Ok(check_memory(runs.into_iter().take(workers))?)
+}
+
 /// Starts, resumes or skips one run, and says how it went.
-fn carry_out(planned: &PlannedRun, out: &Path, interrupt: &Interrupt) -> Result<String> {
+fn carry_out(planned: &PlannedRun, out: &Path, machine: &Machine) -> Result<String> {
+    const FINISHED: &str = "already finished";
     let started = Instant::now();
-    let PlannedRun { settings, variant, path } = planned;
+    let PlannedRun { settings, variant, path, .. } = planned;
     let directory = RunDirectory::lock(out.join(path))?;
-    let mut run = if directory.holds_run() {
-        let mut stored = settings.clone();
-        stored.config.until_success = None;
-        stored.apply(read_toml(&directory.join(CONFIG_FILE))?)?;
-        let steps = settings.config.steps;
-        let budget = (stored.config.steps != steps).then(|| steps.to_string());
-        stored.config.steps = steps;
-        ensure!(
-            Settings { device: settings.device, ..stored } == *settings,
-            "it was started with other settings; remove it, rename the variant or choose another --out"
-        );
-        let finished = RunRecord::load(&*directory).is_ok_and(|record| record.finished);
-        if finished && budget.is_none() {
-            return Ok("already finished".into());
+    let trainer = if directory.holds_run() {
+        if is_finished_as_planned(&directory, settings) {
+            return Ok(FINISHED.into());
         }
-        Run::resume(
-            directory,
-            Some(settings.device),
-            budget.as_deref(),
-            Some(variant.clone()),
-            started,
-        )?
+        run::resume(&directory, machine, |stored| follow_plan(stored, settings))?.trainer
     } else {
-        let task = maxent::task(&settings.task)?;
-        let trainer = Trainer::new(task, settings.config.clone(), &settings.device.device()?)?;
-        Run::new(trainer, directory, settings.device, variant.clone(), started)?
+        let task = machine.task(&settings.task)?;
+        Trainer::new(task, settings.config.clone(), &machine.device(settings.device)?)?
     };
-    let outcome = run.drive(&mut Progress::quiet(), interrupt, None)?;
+    let was_finished = trainer.is_finished();
+    let mut run = Run::new(trainer, directory, settings.device, variant.clone(), started)?;
+    let outcome =
+        run.drive(&mut Progress::warnings_only(path.display()), machine.interrupt(), None)?;
+    if was_finished {
+        return Ok(FINISHED.into());
+    }
     let result = outcome.evaluation.as_ref().map_or("interrupted".into(), score);
     Ok(format!("{result} at {} steps, {:.0} s", outcome.metrics.steps, outcome.seconds))
+}
+
+/// Needs neither the task nor the checkpoint, which may have been removed to save space.
+fn is_finished_as_planned(directory: &RunDirectory, planned: &Settings) -> bool {
+    let mut stored = planned.clone();
+    RunRecord::load(&**directory).is_ok_and(|record| record.finished)
+        && SettingsFile::read(&directory.join(CONFIG_FILE))
+            .and_then(|file| file.replace(&mut stored))
+            .is_ok()
+        && stored.config.steps == planned.config.steps
+        && follow_plan(&mut stored, planned).is_ok()
+}
+
+/// Gives a run that has started the study's budget and device, and refuses any other change.
+fn follow_plan(stored: &mut Settings, planned: &Settings) -> Result<()> {
+    (stored.device, stored.config.steps) = (planned.device, planned.config.steps);
+    // A study that leaves a setting to us has no quarrel with what it came to.
+    let mut changes = planned.config.changes_from(&stored.config).into_iter();
+    if let Some(change) = changes.find(|change| change.after != "\"auto\"") {
+        bail!(
+            "it was started with other settings, and the study would change {change}; undo that, \
+             rename the variant or choose another --out"
+        );
+    }
+    Ok(())
 }

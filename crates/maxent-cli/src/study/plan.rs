@@ -1,17 +1,19 @@
 //! A study's file, and the runs that it asks for.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, HashMap},
     path::{Path, PathBuf},
     str::FromStr,
+    sync::Arc,
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use maxent::core::require_within;
+use maxent::{EnvSpec, core::require_within};
 use serde::Deserialize;
 use toml::Table;
 
 use crate::{
+    machine::Machine,
     report::DEFAULT_SUCCESS_RATE,
     run::slug,
     settings::{Settings, read_toml},
@@ -49,6 +51,7 @@ pub struct Plan {
 
 pub struct PlannedRun {
     pub settings: Settings,
+    pub spec: Arc<EnvSpec>,
     pub variant: String,
     /// Within the study's directory.
     pub path: PathBuf,
@@ -56,11 +59,11 @@ pub struct PlannedRun {
 
 impl Plan {
     /// Reads the file and checks every run's settings, so that a slip shows before hours of work.
-    pub fn read(path: &Path) -> Result<Self> {
-        Self::of(read_toml(path)?).with_context(|| path.display().to_string())
+    pub fn read(path: &Path, machine: &Machine) -> Result<Self> {
+        Self::of(read_toml(path)?, machine).with_context(|| path.display().to_string())
     }
 
-    fn of(file: File) -> Result<Self> {
+    fn of(file: File, machine: &Machine) -> Result<Self> {
         let success_rate = file.success_rate.unwrap_or(DEFAULT_SUCCESS_RATE);
         require_within("success_rate", success_rate, 0.0..=1.0)?;
         let count =
@@ -72,47 +75,54 @@ impl Plan {
 
         let mut cells = Vec::new();
         for name in &file.tasks {
-            let task = maxent::task(name)?;
+            let mut task = machine.task(name)?;
+            let own_limit = maxent::preset(&task).time_limit;
             for variant in &file.variants {
                 ensure!(
                     !slug(&variant.name).is_empty(),
                     "a variant's name needs a letter or a digit"
                 );
-                let mut settings = Settings::preset(&task, variant.paper);
                 let layers =
                     [Some(&file.settings), file.task_settings.get(name), Some(&variant.settings)];
-                let mut layers = layers.into_iter().flatten();
-                layers
-                    .try_for_each(|layer| {
+                task.set_time_limit(own_limit);
+                let settings = Settings::settle(&mut task, variant.paper, |settings| {
+                    layers.into_iter().flatten().try_for_each(|layer| {
                         ensure!(
                             !layer.contains_key("seed"),
                             "list seeds under `seeds`, not as a setting"
                         );
                         settings.apply(layer.clone())
                     })
-                    .and_then(|()| Ok(settings.config.check(task.spec())?))
-                    .with_context(|| format!("variant `{}` on {name}", variant.name))?;
-                cells.push((settings, &variant.name));
+                });
+                let settings =
+                    settings.with_context(|| format!("variant `{}` on {name}", variant.name))?;
+                cells.push((settings, Arc::new(task.spec().clone()), &variant.name));
             }
         }
 
-        let (mut runs, mut paths) = (Vec::new(), HashSet::new());
+        let (mut runs, mut paths) = (Vec::new(), HashMap::new());
         for &seed in &file.seeds {
-            for (settings, variant) in &cells {
+            for (settings, spec, variant) in &cells {
                 let path = PathBuf::from_iter([
                     slug(&settings.task),
                     slug(variant),
                     format!("seed-{seed}"),
                 ]);
-                let unique = paths.insert(path.to_string_lossy().to_lowercase());
-                ensure!(
-                    unique,
-                    "two runs would share {}; names and seeds must differ",
-                    path.display()
-                );
+                if let Some(other) = paths.insert(path.to_string_lossy().to_lowercase(), variant) {
+                    bail!(
+                        "runs of the variants `{other}` and `{variant}` would share {}. Tasks, seeds \
+                         and variants must differ, and names in their letters or digits; rename one",
+                        path.display()
+                    );
+                }
                 let mut settings = settings.clone();
                 settings.config.seed = seed;
-                runs.push(PlannedRun { settings, variant: (*variant).clone(), path });
+                runs.push(PlannedRun {
+                    settings,
+                    spec: spec.clone(),
+                    variant: (*variant).clone(),
+                    path,
+                });
             }
         }
         Ok(Self { runs, success_rate })

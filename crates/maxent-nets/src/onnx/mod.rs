@@ -1,15 +1,18 @@
 //! A policy as an ONNX graph, from raw observations to the task's own actions.
 
+mod graph;
 mod proto;
 
-use std::{ops::Range, path::Path};
+use std::path::Path;
 
-use maxent_core::{ActionSpace, Bounds};
+use graph::{Builder, batched};
+use maxent_core::{ActionFormat, ActionSpace, Bounds, Field, WholeType};
+use maxent_ops::LOG_STD_RANGE;
 use prost::Message;
 use proto::{FLOAT, INT64};
 
 use crate::{
-    DenseStack, InputScaling, Policy, PolicyError, download,
+    DenseStack, Head, InputScaling, Policy, PolicyError, download,
     file::{layer_parts, write_file},
 };
 
@@ -19,55 +22,101 @@ const IR_VERSION: i64 = 8;
 const INPUT: &str = "observation";
 const OUTPUT: &str = "action";
 
+/// How a policy is exported.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct OnnxOptions {
+    /// One input for each field of the observation, in place of the flat one. A field called
+    /// `action` becomes `observation.action`.
+    pub named_inputs: bool,
+    /// Draw each action from the policy's distribution, in place of the likeliest.
+    pub stochastic: bool,
+}
+
 impl Policy {
-    /// Writes an ONNX model that gives the actions of [`act_on_rows`](Self::act_on_rows).
+    /// Writes an ONNX model that gives the likeliest actions, as the task's `step` takes them.
     ///
-    /// Its input `observation` is f32 `[batch, inputs]`. Its output `action` is f32
-    /// `[batch, actions]`, or for discrete actions i64 `[batch]`.
+    /// Its input `observation` is f32 `[batch, inputs]`, and its output is `action`.
     pub fn export_onnx(&self, path: impl AsRef<Path>) -> Result<(), PolicyError> {
+        self.export_onnx_with(path, OnnxOptions::default())
+    }
+
+    /// Like [`export_onnx`](Self::export_onnx), with other inputs or sampled actions.
+    pub fn export_onnx_with(
+        &self,
+        path: impl AsRef<Path>,
+        options: OnnxOptions,
+    ) -> Result<(), PolicyError> {
         let stack = self.network.downcast::<DenseStack>().ok_or(PolicyError::CustomNetwork)?;
-        let mut graph = Builder(proto::Graph { name: "policy".into(), ..Default::default() });
-        let features = graph.features(&self.scaling);
+        let (mut graph, layout) = (Builder::default(), self.layout_or_unnamed());
+        let input = if options.named_inputs {
+            let parts: Vec<_> = layout.fields.iter().map(|field| graph.field(field)).collect();
+            graph.node(
+                "Concat",
+                &parts.iter().map(String::as_str).collect::<Vec<_>>(),
+                &[("axis", 1)],
+            )
+        } else {
+            graph.0.input.push(batched(INPUT, FLOAT, &[self.spec.input_dim()]));
+            INPUT.into()
+        };
+        let features = graph.features(&input, &self.scaling);
         let output = graph.dense_stack(stack, &features);
+        let chosen = graph.choice(&output, self.head, self.spec.actions.dim(), options.stochastic);
         let (action, described) = match &self.spec.actions {
-            ActionSpace::Continuous(bounds) => {
-                (graph.bounded(&output, bounds), batched(OUTPUT, FLOAT, Some(bounds.low().len())))
-            }
+            ActionSpace::Continuous(bounds) => graph.bounded(chosen, bounds, &layout.action),
             ActionSpace::Discrete(_) => {
-                let best = graph.node("ArgMax", &[&output], &[("axis", 1), ("keepdims", 0)]);
-                (best, batched(OUTPUT, INT64, None))
+                let start = graph.integers(&[layout.action.start]);
+                (graph.node("Add", &[&chosen, &start], &[]), batched(OUTPUT, INT64, &[]))
             }
         };
         graph.named_node(OUTPUT.into(), "Identity", &[&action], &[]);
-        graph.0.input.push(batched(INPUT, FLOAT, Some(self.spec.input_dim())));
         graph.0.output.push(described);
         let model = proto::Model {
             ir_version: IR_VERSION,
             producer_name: "maxent".into(),
-            graph: Some(graph.0),
+            doc_string: format!("The observation's columns: {layout}"),
+            graph: Some(proto::Graph { name: "policy".into(), ..graph.0 }),
             opset_import: vec![proto::OperatorSet { version: OPSET }],
         };
         write_file(path.as_ref(), &model.encode_to_vec())
     }
 }
 
-/// Each method adds to the graph, and returns the name of its result.
-struct Builder(proto::Graph);
-
 impl Builder {
-    fn features(&mut self, scaling: &InputScaling) -> String {
-        let mut values = INPUT.to_owned();
+    /// Adds the field as an input, and gives its columns of the flat one.
+    fn field(&mut self, field: &Field) -> String {
+        let name = if field.name == OUTPUT { "observation.action" } else { &field.name };
+        let data_type = if field.choices.is_empty() { FLOAT } else { INT64 };
+        self.0.input.push(batched(name, data_type, &field.shape));
+        let flat = self.reshaped(name, &[field.shape.iter().product()]);
+        if field.choices.is_empty() {
+            return flat;
+        }
+        let (elements, values): (Vec<i64>, Vec<i64>) = ((0..).zip(&field.choices))
+            .flat_map(|(element, choices)| {
+                (choices.start..).take(choices.count).map(move |value| (element, value))
+            })
+            .unzip();
+        let (elements, values) = (self.integers(&elements), self.integers(&values));
+        let repeated = self.node("Gather", &[&flat, &elements], &[("axis", 1)]);
+        let is_hot = self.node("Equal", &[&repeated, &values], &[]);
+        self.cast(&is_hot, FLOAT)
+    }
+
+    fn features(&mut self, input: &str, scaling: &InputScaling) -> String {
+        let mut values = input.to_owned();
         if scaling.feature_dim() > scaling.input_dim() {
             let middle = scaling.state_dim + scaling.goal_dim;
-            let achieved = self.columns(INPUT, scaling.state_dim..middle);
-            let desired = self.columns(INPUT, middle..scaling.input_dim());
+            let achieved = self.columns(input, scaling.state_dim..middle);
+            let desired = self.columns(input, middle..scaling.input_dim());
             let offset = self.node("Sub", &[&desired, &achieved], &[]);
-            values = self.node("Concat", &[INPUT, &offset], &[("axis", 1)]);
+            values = self.node("Concat", &[input, &offset], &[("axis", 1)]);
         }
         let clip = scaling.clip;
         let steps =
             [("Sub", &*scaling.mean), ("Mul", &scaling.scale), ("Max", &[-clip]), ("Min", &[clip])];
-        self.elementwise(values, steps)
+        self.elementwise(values, &steps)
     }
 
     fn dense_stack(&mut self, stack: &DenseStack, features: &str) -> String {
@@ -92,72 +141,81 @@ impl Builder {
         self.node("Mean", &members.iter().map(String::as_str).collect::<Vec<_>>(), &[])
     }
 
-    fn bounded(&mut self, output: &str, bounds: &Bounds) -> String {
-        let means = self.columns(output, 0..bounds.low().len());
-        let squashed = self.node("Tanh", &[&means], &[]);
+    /// What [`Head::choose`] gives, but for its clamp: the action in policy units.
+    fn choice(&mut self, output: &str, head: Head, dim: usize, stochastic: bool) -> String {
+        match head {
+            Head::Gaussian => {
+                let mut means = self.columns(output, 0..dim);
+                if stochastic {
+                    let [least, most] = LOG_STD_RANGE;
+                    let logs = self.columns(output, dim..2 * dim);
+                    let logs = self.elementwise(logs, &[("Max", &[least]), ("Min", &[most])]);
+                    let deviations = self.node("Exp", &[&logs], &[]);
+                    means = self.noisy(&means, "RandomNormalLike", &[], &deviations);
+                }
+                self.node("Tanh", &[&means], &[])
+            }
+            Head::Deterministic { noise } => {
+                let mut action = self.node("Tanh", &[output], &[]);
+                if stochastic {
+                    let deviation = self.floats(&[1], &[noise]);
+                    action = self.noisy(&action, "RandomNormalLike", &[], &deviation);
+                }
+                action
+            }
+            Head::Categorical { temperature } => {
+                let mut scores = output.to_owned();
+                if stochastic {
+                    let temperature = self.floats(&[1], &[temperature]);
+                    let to_gumbel = ["Log", "Neg", "Log", "Neg"];
+                    scores = self.noisy(output, "RandomUniformLike", &to_gumbel, &temperature);
+                }
+                self.node("ArgMax", &[&scores], &[("axis", 1), ("keepdims", 0)])
+            }
+        }
+    }
+
+    /// `values` plus `scale` times the noise that `draw` gives and `transforms` shape.
+    fn noisy(&mut self, values: &str, draw: &str, transforms: &[&str], scale: &str) -> String {
+        let mut noise = self.node(draw, &[values], &[]);
+        for transform in transforms {
+            noise = self.node(transform, &[&noise], &[]);
+        }
+        let scaled = self.node("Mul", &[&noise, scale], &[]);
+        self.node("Add", &[values, &scaled], &[])
+    }
+
+    fn bounded(
+        &mut self,
+        action: String,
+        bounds: &Bounds,
+        format: &ActionFormat,
+    ) -> (String, proto::ValueInfo) {
         let (centres, radii): (Vec<_>, Vec<_>) = bounds.centres_and_radii().unzip();
         let steps =
             [("Mul", &*radii), ("Add", &centres), ("Max", bounds.low()), ("Min", bounds.high())];
-        self.elementwise(squashed, steps)
-    }
-
-    fn elementwise(&mut self, values: String, steps: [(&str, &[f32]); 4]) -> String {
-        steps.into_iter().fold(values, |values, (operator, row)| {
-            let row = self.floats(&[row.len()], row);
-            self.node(operator, &[&values, &row], &[])
-        })
-    }
-
-    fn columns(&mut self, values: &str, range: Range<usize>) -> String {
-        let [start, end, axis] = [range.start, range.end, 1]
-            .map(|number| self.constant(INT64, &[1], &(number as i64).to_le_bytes()));
-        self.node("Slice", &[values, &start, &end, &axis], &[])
-    }
-
-    fn floats(&mut self, shape: &[usize], values: &[f32]) -> String {
-        self.constant(FLOAT, shape, bytemuck::cast_slice(values))
-    }
-
-    fn constant(&mut self, data_type: i32, shape: &[usize], bytes: &[u8]) -> String {
-        let name = format!("constant{}", self.0.initializer.len());
-        let dims = shape.iter().map(|&len| len as i64).collect();
-        let tensor = proto::Tensor { dims, data_type, name: name.clone(), raw_data: bytes.into() };
-        self.0.initializer.push(tensor);
-        name
-    }
-
-    fn node(&mut self, operator: &str, inputs: &[&str], attributes: &[(&str, i64)]) -> String {
-        self.named_node(format!("value{}", self.0.node.len()), operator, inputs, attributes)
-    }
-
-    fn named_node(
-        &mut self,
-        name: String,
-        operator: &str,
-        inputs: &[&str],
-        attributes: &[(&str, i64)],
-    ) -> String {
-        let attribute = |&(name, value): &(&str, i64)| proto::Attribute {
-            name: name.into(),
-            i: Some(value),
-            r#type: proto::INT_ATTRIBUTE,
-        };
-        self.0.node.push(proto::Node {
-            input: inputs.iter().map(|&input| input.into()).collect(),
-            output: vec![name.clone()],
-            op_type: operator.into(),
-            attribute: attributes.iter().map(attribute).collect(),
-        });
-        name
+        let mut action = self.elementwise(action, &steps);
+        let data_type = format.whole.map_or(FLOAT, data_type);
+        if format.whole.is_some() {
+            let rounded = self.node("Round", &[&action], &[]);
+            action = self.cast(&rounded, data_type);
+        }
+        let shape = format.shape.clone().unwrap_or(vec![centres.len()]);
+        (self.reshaped(&action, &shape), batched(OUTPUT, data_type, &shape))
     }
 }
 
-/// Describes a value of shape `[batch]` or `[batch, width]`.
-fn batched(name: &str, elem_type: i32, width: Option<usize>) -> proto::ValueInfo {
-    let batch = proto::Dimension { dim_value: None, dim_param: Some("batch".into()) };
-    let width =
-        width.map(|width| proto::Dimension { dim_value: Some(width as i64), dim_param: None });
-    let shape = Some(proto::Shape { dim: [batch].into_iter().chain(width).collect() });
-    let tensor_type = Some(proto::TensorType { elem_type, shape });
-    proto::ValueInfo { name: name.into(), r#type: Some(proto::Type { tensor_type }) }
+/// Its number in `onnx.proto`.
+fn data_type(whole: WholeType) -> i32 {
+    match whole {
+        WholeType::Uint8 => 2,
+        WholeType::Int8 => 3,
+        WholeType::Uint16 => 4,
+        WholeType::Int16 => 5,
+        WholeType::Int32 => 6,
+        WholeType::Int64 => INT64,
+        WholeType::Bool => 9,
+        WholeType::Uint32 => 12,
+        WholeType::Uint64 => 13,
+    }
 }

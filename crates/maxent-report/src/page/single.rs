@@ -17,7 +17,11 @@ const LEARNING: [Panel; 2] = [
     (
         "Success rate",
         Scale::Rate,
-        &[("evaluation", |row| row.success_rate), ("training", |row| row.train_success_rate)],
+        &[
+            ("evaluation", |row| row.success_rate),
+            ("training", |row| row.train_success_rate),
+            ("evaluation, any step", |row| row.any_success_rate),
+        ],
     ),
     (
         "Return",
@@ -71,7 +75,8 @@ fn headline(run: &Run) -> String {
     let Some(last) = run.rows.last() else { return note("This run has no measurements yet.") };
     let steps = last.steps as f64;
     let figures: String = [
-        ("Success rate", run.last(|row| row.success_rate).map(percent)),
+        ("Success at the last step", run.last(|row| row.success_rate).map(percent)),
+        ("Success at any step", run.last(|row| row.any_success_rate).map(percent)),
         ("Return", run.last(|row| row.mean_return).map(number)),
         ("Steps", Some(number(steps))),
         ("Updates", Some(number(last.updates as f64))),

@@ -4,7 +4,7 @@ use maxent_replay::HerStrategy;
 use super::{Algorithm, Config, LONGEST_TIME_LIMIT, ReplayKind};
 
 /// TOML's integers are signed.
-const LARGEST_INTEGER: u64 = i64::MAX as u64;
+pub(super) const LARGEST_INTEGER: u64 = i64::MAX as u64;
 
 impl Config {
     /// Refuses a setting that is out of range, or that does not suit the task.
@@ -45,7 +45,6 @@ impl Config {
         require_within("exploration.random_share", self.exploration.random_share, 0.0..=1.0)?;
         require_within("exploration.noise", self.exploration.noise, 0.0..=10.0)?;
         require_within("exploration.persistence", self.exploration.persistence, 0.0..=1.0)?;
-        require_within("eval.every", self.eval.every, 0..=LARGEST_INTEGER)?;
         self.eval.check()
     }
 
@@ -72,9 +71,6 @@ impl Config {
             let plain = self.her.strategy == HerStrategy::None;
             require(plain, "her.strategy", strategy, format_args!("none {reason}"))?;
         }
-        let longest = spec.max_steps.map(|steps| steps.min(self.time_limit)).unwrap_or(1);
-        let allowed = format_args!("at least the {longest} steps of one episode");
-        require(self.capacity >= longest, "capacity", self.capacity, allowed)?;
 
         // No policy reaches a target outside these, so α would run off to 0 or to infinity.
         let (lowest, highest) = (if discrete { 0.0 } else { -1e6 }, largest_entropy(&spec.actions));
@@ -82,13 +78,6 @@ impl Config {
         let allowed =
             format_args!("above {lowest} and below {highest:.4}, the entropy of random actions");
         require(target > lowest && target < highest, "temperature.target_entropy", target, allowed)
-    }
-}
-
-impl super::EvalConfig {
-    pub(crate) fn check(&self) -> Result<(), SettingError> {
-        require_within("eval.episodes", self.episodes, 1..=1_000_000)?;
-        require_within("eval.envs", self.envs, 1..=4096)
     }
 }
 
@@ -142,9 +131,7 @@ mod tests {
     #[test]
     fn settings_that_do_not_suit_the_task_are_refused() {
         let spec = spec(ActionSpace::unit_box(1));
-        for (key, value) in
-            [("algo", "soft-q"), ("replay", "mep"), ("her.strategy", "final"), ("capacity", "49")]
-        {
+        for (key, value) in [("algo", "soft-q"), ("replay", "mep"), ("her.strategy", "final")] {
             let mut config = Config::for_spec(&spec);
             config.set(key, value).unwrap();
             assert_eq!(config.check(&spec).unwrap_err().name, key);

@@ -1,7 +1,11 @@
+mod changes;
 mod check;
+mod eval;
 mod overlay;
 
+pub use changes::Change;
 pub(crate) use check::largest_entropy;
+pub use eval::{EvalConfig, SuccessAt};
 use maxent_core::{ActionSpace, EnvSpec};
 use maxent_density::MixtureConfig;
 use maxent_loss::CriticMix;
@@ -30,7 +34,7 @@ pub struct Config {
     pub until_success: Option<f64>,
     /// Environments stepped side by side.
     pub envs: usize,
-    /// The step at which an episode is truncated if the task has not ended it.
+    /// The task's time limit: the step at which an episode is truncated.
     pub time_limit: usize,
     /// Steps of random actions before learning starts.
     pub warmup_steps: u64,
@@ -146,23 +150,14 @@ pub struct ExplorationConfig {
     pub persistence: f64,
 }
 
-/// Evaluation runs the likeliest actions, on environments and seeds of its own.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct EvalConfig {
-    /// Steps between evaluations; 0 evaluates only at the end.
-    pub every: u64,
-    /// Episodes in each.
-    pub episodes: usize,
-    /// Environments that run them side by side.
-    pub envs: usize,
+/// The time limit of a run that sets none.
+pub(crate) fn default_time_limit(spec: &EnvSpec) -> usize {
+    spec.max_steps.unwrap_or(FALLBACK_TIME_LIMIT).min(LONGEST_TIME_LIMIT)
 }
 
 impl Config {
     /// Sound settings for any task, from its spaces alone.
     pub fn for_spec(spec: &EnvSpec) -> Self {
-        let time_limit = spec.max_steps.unwrap_or(FALLBACK_TIME_LIMIT).min(LONGEST_TIME_LIMIT);
         let width = if spec.input_dim() <= 48 && spec.actions.dim() <= 4 { 128 } else { 256 };
         let (n_step, target_entropy) = match spec.actions {
             ActionSpace::Continuous(_) => (1, -(spec.actions.dim() as f64)),
@@ -175,7 +170,7 @@ impl Config {
             steps: 100_000,
             until_success: None,
             envs: 1,
-            time_limit,
+            time_limit: default_time_limit(spec),
             warmup_steps: 1000,
             updates_per_step: 1.0,
             hidden: vec![width; 2],
@@ -201,7 +196,7 @@ impl Config {
                 target_entropy,
             },
             exploration: ExplorationConfig { random_share: 0.0, noise: 0.2, persistence: 0.0 },
-            eval: EvalConfig { every: 5000, episodes: 20, envs: 2 },
+            eval: EvalConfig::default(),
             her: HerConfig { strategy: HerStrategy::None, ..HerConfig::default() },
             mep: MepConfig::default(),
             density: MixtureConfig::default(),
@@ -220,7 +215,6 @@ impl Config {
             clip_targets: true,
             temperature: TemperatureConfig { relative_floor: 0.02, ..plain.temperature },
             exploration: ExplorationConfig { random_share: 0.1, ..plain.exploration },
-            eval: EvalConfig { episodes: 100, ..plain.eval },
             her: HerConfig {
                 strategy: HerStrategy::Future,
                 hindsight_share: 0.5,

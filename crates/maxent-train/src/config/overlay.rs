@@ -8,6 +8,26 @@ use super::Config;
 /// The only setting that a config may lack.
 const OPTIONAL_KEY: &str = "until_success";
 
+/// Stable-Baselines3's names for our settings.
+const OTHER_NAMES: [(&str, &str); 16] = [
+    ("buffer_size", "capacity"),
+    ("ent_coef", "temperature.initial"),
+    ("eval_freq", "eval.every"),
+    ("goal_selection_strategy", "her.strategy"),
+    ("gradient_steps", "updates_per_step"),
+    ("learning_rate", "lr"),
+    ("learning_starts", "warmup_steps"),
+    ("max_episode_steps", "time_limit"),
+    ("n_envs", "envs"),
+    ("n_eval_episodes", "eval.episodes"),
+    ("n_sampled_goal", "her.hindsight_share"),
+    ("n_timesteps", "steps"),
+    ("net_arch", "hidden"),
+    ("target_update_interval", "target_every"),
+    ("total_timesteps", "steps"),
+    ("train_freq", "updates_per_step"),
+];
+
 /// Text that is not a valid change to a [`Config`].
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -82,6 +102,9 @@ impl Config {
         };
         let mut table = Table::try_from(self).map_err(|error| bad_value(&error.to_string()))?;
         if key == OPTIONAL_KEY {
+            if value.as_str().is_some_and(|word| word.eq_ignore_ascii_case("none")) {
+                return Ok(Self { until_success: None, ..self.clone() });
+            }
             table.insert(key.into(), Value::Float(0.0));
         }
         let slot = match key.split_once('.') {
@@ -108,7 +131,11 @@ impl Config {
         let known = || entries.iter().map(|(known, _)| known.as_str()).chain([OPTIONAL_KEY]);
         let name = |dotted: &str| dotted.rsplit('.').next().map(str::to_lowercase);
         let in_another_section = known().find(|known| name(known) == name(key));
-        let nearest = in_another_section.or_else(|| nearest_name(key, known()));
+        let elsewhere = OTHER_NAMES.iter().find(|(theirs, _)| name(theirs) == name(key));
+        let nearest = elsewhere
+            .map(|(_, ours)| *ours)
+            .or(in_another_section)
+            .or_else(|| nearest_name(key, known()));
         ConfigError::UnknownKey { key: key.into(), nearest: nearest.map(String::from) }
     }
 }
@@ -167,6 +194,9 @@ mod tests {
         for (text, expected) in [
             ("gama = 0.9", "gamma"),
             ("batch_size = 64", "batch"),
+            ("learning_rate = 0.1", "lr"),
+            ("learning_starts = 5", "warmup_steps"),
+            ("policy_kwargs.net_arch = [8]", "hidden"),
             ("[mep]\nrank_powr = 2", "mep.rank_power"),
             ("rank_power = 2", "mep.rank_power"),
             ("[eval]\nlr = 0.1", "lr"),

@@ -3,12 +3,9 @@
 //! A replay reads and writes the very memory that was recorded. So the capture has a learner and a
 //! batch of its own, which are only ever written in place, and others get copies.
 
-use std::{
-    sync::{Arc, Mutex, MutexGuard},
-    thread::{self, ThreadId},
-};
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use burn::tensor::{Graph, Tensor, capture};
+use burn::tensor::{Device, Graph, StreamId, Tensor, capture};
 use maxent_ops::memory_id;
 
 use super::{Learner, Update, batch::PackedShape};
@@ -17,8 +14,9 @@ pub struct Captured {
     graph: Graph<Update, Box<dyn FnMut() -> Update + Send>>,
     live: Arc<Mutex<Live>>,
     shape: PackedShape,
-    /// Burn orders work on a GPU only within one thread.
-    thread: ThreadId,
+    device: Device,
+    /// A replay is ordered only against the stream that recorded it, and each thread has its own.
+    stream: StreamId,
 }
 
 struct Live {
@@ -38,38 +36,52 @@ impl Captured {
             let Live { learner, batch } = &mut *lock(&shared);
             learner.update(&shape.unpack(batch.clone()))
         };
-        let graph = capture(&batch.device(), Box::new(update) as Box<_>);
+        let (device, stream) = (batch.device(), StreamId::current());
+        let graph = capture(&device, Box::new(update) as Box<_>);
 
         // Capturing warms up by running the update.
         lock(&live).restore(learner.clone(), batch);
         // A tensor that has moved would be read by each replay as it was before the first.
         let stayed = lock(&live).memory()? == recorded_memory;
-        let thread = thread::current().id();
-        (stayed && graph.is_hardware()).then_some(Self { graph, live, shape, thread })
+        (stayed && graph.is_hardware()).then_some(Self { graph, live, shape, device, stream })
     }
 
     pub fn serves(&self, shape: PackedShape) -> bool {
-        self.shape == shape && self.thread == thread::current().id()
+        self.shape == shape
     }
 
-    /// Starts an update, and does not wait for it.
+    /// Runs `work` in order with the replays, whichever thread calls.
+    pub fn in_order<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.stream.executes(work)
+    }
+
+    /// Starts an update, and does not wait for it. Read the result [`in_order`](Self::in_order).
     pub fn replay(&mut self, batch: Tensor<1>) -> Update {
-        let device = batch.device();
-        overwrite(&mut lock(&self.live).batch, batch);
-        // SAFETY: the graph's closure owns every tensor that it touches, other code keeps only
-        // copies, and `Runner` calls this only where `serves` holds: on the recording thread.
-        let update = unsafe { self.graph.replay() }.clone();
-        device.flush().expect("the device failed during an update");
-        update
+        self.stream.executes(|| {
+            overwrite(&mut lock(&self.live).batch, batch);
+            // SAFETY: the graph's closure owns every tensor that it touches, and `drop` waits for
+            // the last replay. They and the result are only ever used on the recording stream:
+            // here, and through `in_order`.
+            let update = unsafe { self.graph.replay() }.clone();
+            self.device.flush().expect("the device failed during an update");
+            update
+        })
     }
 
     /// Lends the learner to `look`, which must keep none of its tensors.
     pub fn inspect<T>(&self, look: impl FnOnce(&Learner) -> T) -> T {
-        look(&lock(&self.live).learner)
+        self.in_order(|| look(&lock(&self.live).learner))
     }
 
     pub fn snapshot(&self) -> Learner {
         self.inspect(deep_copy)
+    }
+}
+
+impl Drop for Captured {
+    fn drop(&mut self) {
+        // A device that has failed runs nothing more.
+        let _ = self.in_order(|| self.device.sync());
     }
 }
 

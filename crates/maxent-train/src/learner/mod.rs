@@ -223,9 +223,14 @@ impl Learner {
 
     /// Every tensor that an update changes, with its name in checkpoints.
     pub(crate) fn state(&mut self) -> Vec<(String, &mut Tensor<1>)> {
+        self.state_named(false)
+    }
+
+    /// Like [`state`](Self::state). Format 1 named parameters `by_place`.
+    pub(crate) fn state_named(&mut self, by_place: bool) -> Vec<(String, &mut Tensor<1>)> {
         let Parts { actor, critics, temperature, .. } = &mut self.parts;
-        let mut state = critics.state("critics");
-        state.extend(actor.iter_mut().flat_map(|actor| actor.state("actor")));
+        let mut state = critics.state("critics", by_place);
+        state.extend(actor.iter_mut().flat_map(|actor| actor.state("actor", by_place)));
         state.extend(temperature.state());
         state
     }

@@ -73,13 +73,22 @@ impl Model {
         loss.without_autodiff()
     }
 
-    pub fn state(&mut self, name: &str) -> Vec<(String, &mut Tensor<1>)> {
+    /// Each tensor under `name` and its parameter's name or, as in format 1, its place.
+    pub fn state(&mut self, name: &str, by_place: bool) -> Vec<(String, &mut Tensor<1>)> {
+        let parameters = self.module.parameter_names().into_iter().enumerate();
+        let names: Vec<_> = parameters
+            .map(|(place, own)| {
+                format!("{name}.{}", if by_place { place.to_string() } else { own })
+            })
+            .collect();
         let mut state = Vec::new();
-        for (index, (weights, adam)) in self.weights.iter_mut().zip(&mut self.adams).enumerate() {
-            state.extend(optimised_state(&format!("{name}.{index}"), weights, adam));
+        for (name, (weights, adam)) in
+            names.iter().zip(self.weights.iter_mut().zip(&mut self.adams))
+        {
+            state.extend(optimised_state(name, weights, adam));
         }
-        let targets = self.targets.iter_mut().enumerate();
-        state.extend(targets.map(|(index, target)| (format!("{name}.{index}.target"), target)));
+        let targets = names.iter().zip(&mut self.targets);
+        state.extend(targets.map(|(name, target)| (format!("{name}.target"), target)));
         state
     }
 }

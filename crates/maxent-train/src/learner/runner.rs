@@ -17,19 +17,32 @@ pub struct Runner {
     /// The learner with the capture's present tensors.
     snapshot: OnceCell<Learner>,
     layer_pool: Option<LayerPool>,
+    latest: Option<Update>,
 }
 
 impl Runner {
     pub fn new(learner: Learner, device: Device, may_capture: bool) -> Self {
         let may_capture = may_capture && learner.repeats_itself();
         let snapshot = OnceCell::new();
-        Self { learner, device, may_capture, captured: None, snapshot, layer_pool: None }
+        Self {
+            learner,
+            device,
+            may_capture,
+            captured: None,
+            snapshot,
+            layer_pool: None,
+            latest: None,
+        }
     }
 
     /// Goes on with the learner in another state. A capture is dropped, and the threads are kept.
     pub fn replace(&mut self, learner: Learner) {
-        let layer_pool = self.layer_pool.take();
-        *self = Self { layer_pool, ..Self::new(learner, self.device.clone(), self.may_capture) };
+        let (layer_pool, latest) = (self.layer_pool.take(), self.latest.take());
+        *self = Self {
+            layer_pool,
+            latest,
+            ..Self::new(learner, self.device.clone(), self.may_capture)
+        };
     }
 
     pub fn learner(&self) -> &Learner {
@@ -45,6 +58,15 @@ impl Runner {
         }
     }
 
+    /// Lends what the latest update saw, if there has been one. `look` must keep none of it.
+    pub fn inspect_update<T>(&self, look: impl FnOnce(&Update) -> T) -> Option<T> {
+        let look = || self.latest.as_ref().map(look);
+        match &self.captured {
+            Some(captured) => captured.in_order(look),
+            None => look(),
+        }
+    }
+
     pub fn updates(&self) -> u64 {
         self.learner.updates
     }
@@ -57,8 +79,11 @@ impl Runner {
         self.captured.is_some()
     }
 
-    /// The result is valid until the next call.
-    pub fn update(&mut self, PackedBatch { values, shape }: PackedBatch) -> Update {
+    pub fn update(&mut self, batch: PackedBatch) {
+        self.latest = Some(self.run(batch));
+    }
+
+    fn run(&mut self, PackedBatch { values, shape }: PackedBatch) -> Update {
         let len = values.len();
         let packed = upload(values, [len], &self.device);
         if self.captured.as_ref().is_some_and(|captured| !captured.serves(shape)) {

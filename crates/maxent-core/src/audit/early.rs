@@ -1,0 +1,119 @@
+//! The tests of a goal rule that need a run's first steps, whose actions know nothing of the goal.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::{AuditError, Payment, is_close};
+use crate::{GoalQuery, GoalRule, Ranking, judge_checked};
+
+/// With fewer goals, what depends on the place cannot be told from what depends on the goal.
+const FEWEST_GOALS: usize = 10;
+/// Shares of the variance in the ranks of the extra rewards.
+const MOSTLY_EXPLAINED: f64 = 0.8;
+const FULLY_EXPLAINED: f64 = 0.999;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct EarlyStep {
+    pub achieved_before: Vec<f32>,
+    pub achieved: Vec<f32>,
+    pub goal: Vec<f32>,
+    #[serde(with = "serde_bytes")]
+    pub info: Vec<u8>,
+    pub payment: Payment,
+}
+
+/// Judges `steps` again, now that the task has moved on. `trifle` is a reward too small to matter.
+pub(super) fn test(
+    steps: &[EarlyStep],
+    trifle: f32,
+    rule: &mut dyn GoalRule,
+) -> Result<(), AuditError> {
+    let own_goals: Vec<&[f32]> = steps.iter().map(|step| &*step.goal).collect();
+    let mut other_goals = own_goals.clone();
+    other_goals.rotate_left(steps.len() / 2);
+    let achieved_goals: Vec<&[f32]> = steps.iter().map(|step| &*step.achieved).collect();
+    let mut rewards_for = |goals: &[&[f32]]| -> Result<Vec<f32>, AuditError> {
+        let queries = steps.iter().zip(goals).map(|(step, desired_goal)| GoalQuery {
+            achieved_goal: &step.achieved,
+            desired_goal,
+            info: &step.info,
+        });
+        let outcomes = judge_checked(rule, &queries.collect::<Vec<_>>())?;
+        Ok(outcomes.into_iter().map(|outcome| outcome.reward).collect())
+    };
+    let (own, other) = (rewards_for(&own_goals)?, rewards_for(&other_goals)?);
+
+    if own == other
+        && own == rewards_for(&achieved_goals)?
+        && let Some(index) = steps.iter().position(|step| step.achieved != step.goal)
+    {
+        let EarlyStep { achieved, goal, payment, .. } = &steps[index];
+        return Err(AuditError::Unsound(format!(
+            "ignores the goal that it is given: in {} steps it never paid differently for another \
+             goal. At {achieved:?} the step paid {}, and the rule pays {} both for the goal \
+             {goal:?} and for that very place. Compute the reward from the goals that are passed \
+             in, in the units of the observation, and not from the task's own",
+            steps.len(),
+            payment.by_step,
+            own[index]
+        )));
+    }
+
+    let has_changed = |(step, now): &(&EarlyStep, &f32)| !is_close(step.payment.by_rule, **now);
+    // A tolerance that a curriculum tightens changes a few.
+    if let Some((step, now)) = steps.iter().zip(&own).filter(has_changed).nth(steps.len() / 100) {
+        return Err(AuditError::Unsound(format!(
+            "reads the task's live state: it paid {} for the achieved goal {:?} and the desired \
+             goal {:?}, and later {now} for the same. Compute the reward from the two goals and the \
+             step's info alone",
+            step.payment.by_rule, step.achieved, step.goal
+        )));
+    }
+
+    let mut by_extra: Vec<&Payment> = steps.iter().map(|step| &step.payment).collect();
+    by_extra.sort_by(|left, right| left.extra().total_cmp(&right.extra()));
+    if let [least, .., most] = by_extra[..]
+        && most.extra() - least.extra() > trifle
+        && extras_follow_the_goal(steps, [(&own_goals, &own), (&other_goals, &other)])
+    {
+        return Err(AuditError::depends_on_the_goal(least, most));
+    }
+    Ok(())
+}
+
+/// Whether the extra rewards go with each step's own goal, and not with another episode's.
+fn extras_follow_the_goal(steps: &[EarlyStep], judged: [(&[&[f32]], &[f32]); 2]) -> bool {
+    let extras = centred_ranks(steps.iter().map(|step| step.payment.extra()));
+    let [own, other] = judged.map(|(goals, rewards)| {
+        let pairs = || steps.iter().zip(goals);
+        let left = || pairs().map(|(step, goal)| distance(&step.achieved, goal));
+        let before = pairs().map(|(step, goal)| distance(&step.achieved_before, goal));
+        let progress = before.zip(left()).map(|(before, left)| before - left);
+        [centred_ranks(rewards.iter().copied()), centred_ranks(left()), centred_ranks(progress)]
+            .map(|ranks| {
+                dot(&ranks, &extras).powi(2) / (dot(&ranks, &ranks) * dot(&extras, &extras))
+            })
+    });
+    let goals = steps.iter().map(|step| bytemuck::cast_slice::<f32, u32>(&step.goal));
+    let stands_out = |(own, other): (&f64, f64)| *own > MOSTLY_EXPLAINED && other < own / 2.0;
+    own[0] > FULLY_EXPLAINED
+        || (goals.collect::<HashSet<_>>().len() >= FEWEST_GOALS
+            && own.iter().zip(other).any(stands_out))
+}
+
+fn distance(one: &[f32], other: &[f32]) -> f32 {
+    one.iter().zip(other).map(|(one, other)| (one - other).powi(2)).sum::<f32>().sqrt()
+}
+
+/// Ranks, so that a rare large cost does not hide the rest.
+fn centred_ranks(values: impl Iterator<Item = f32>) -> Vec<f64> {
+    let values: Vec<f64> = values.map(f64::from).collect();
+    let Ok(ranking) = Ranking::new(values.clone()) else { return Vec::new() };
+    let middle = (values.len() + 1) as f64 / 2.0;
+    values.into_iter().map(|value| ranking.rank(value) - middle).collect()
+}
+
+fn dot(one: &[f64], other: &[f64]) -> f64 {
+    one.iter().zip(other).map(|(one, other)| one * other).sum()
+}

@@ -1,0 +1,156 @@
+//! Holding a goal rule against the steps that the task really gave.
+
+mod contrast;
+mod early;
+mod endings;
+
+use contrast::Contrast;
+use early::EarlyStep;
+pub use endings::Endings;
+use endings::RealStep;
+use serde::{Deserialize, Serialize};
+
+use crate::{Ending, EnvError, Episode, GoalRule, judge_checked};
+
+/// The share of the usual shortfall below which a difference in reward does not matter.
+const TRIFLE: f64 = 0.05;
+
+/// Compares a [`GoalRule`] with real steps, so that relabelled steps are right or the run stops.
+///
+/// What a step paid beyond the rule is noted in its episode as an
+/// [extra reward](Episode::extra_reward), which relabelling keeps, and so is an ending that no goal
+/// explains. A rule is refused if it ignores the goal that it is given, if its answers change with
+/// the task's live state, or if the extra rewards depend on the goal.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct GoalAudit {
+    /// What the steps have shown about the ends of episodes.
+    pub endings: Endings,
+    steps: u64,
+    total_shortfall: f64,
+    early: Vec<EarlyStep>,
+    /// By where the rule, and by where the task, says that the goal is met.
+    contrasts: [Contrast; 2],
+}
+
+/// Why an audit stopped.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum AuditError {
+    /// The rule gave no usable answer.
+    #[error("the task's goal rule failed: {0}")]
+    Failed(#[from] EnvError),
+    /// Relabelling by the rule would teach another task.
+    #[error("the task's goal rule (`compute_reward`) {0}; or train with `--her none`")]
+    Unsound(String),
+}
+
+impl AuditError {
+    fn depends_on_the_goal(one: &Payment, other: &Payment) -> Self {
+        Self::Unsound(format!(
+            "differs from the real rewards by an amount that depends on the goal: a step paid {} \
+             where the rule pays {}, and another paid {} where it pays {}. Give the rule the same \
+             scale, bonus or shaping as `step`; a wrapper that changes rewards or goals must \
+             override it too",
+            one.by_step, one.by_rule, other.by_step, other.by_rule
+        ))
+    }
+}
+
+/// What one step earned for its real goal.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Payment {
+    by_step: f32,
+    by_rule: f32,
+}
+
+impl Payment {
+    fn extra(&self) -> f32 {
+        if is_close(self.by_step, self.by_rule) { 0.0 } else { self.by_step - self.by_rule }
+    }
+}
+
+/// A task may compute in 64 bits, while its rule sees goals rounded to 32.
+pub(crate) fn is_close(one: f32, other: f32) -> bool {
+    (one - other).abs() <= 1e-4 * one.abs().min(other.abs()).max(1.0)
+}
+
+impl GoalAudit {
+    /// The rule's own faults are looked for once this many steps have been reviewed.
+    pub const EARLY_STEPS: usize = 1000;
+
+    /// Reviews the steps of `episode` from step `from` on, which is where the last review stopped.
+    /// `successes` has the [`Step::success`](crate::Step::success) of each, as far as it is known.
+    pub fn review(
+        &mut self,
+        episode: &mut Episode,
+        from: usize,
+        successes: &[Option<bool>],
+        rule: &mut dyn GoalRule,
+    ) -> Result<(), AuditError> {
+        // Where the goal moves, a task may judge by the old one or by the new.
+        let goal_times = |episode: &Episode, t: usize| {
+            t..t + 1 + usize::from(episode.desired_goal(t) != episode.desired_goal(t + 1))
+        };
+        let mut queries = Vec::new();
+        for t in from..episode.len() {
+            queries.push(episode.query(t, episode.achieved_goal(t + 1)));
+            queries.extend(
+                goal_times(episode, t).map(|at| episode.query(t, episode.desired_goal(at))),
+            );
+        }
+        let mut outcomes = judge_checked(rule, &queries)?.into_iter();
+
+        let mut reviewed = Vec::new();
+        for t in from..episode.len() {
+            let counted = "there is an outcome for each query";
+            let (best, by_step) = (outcomes.next().expect(counted).reward, episode.reward(t));
+            let miss = |reward: f32| (reward - by_step).abs();
+            let (goal_time, outcome) = (goal_times(episode, t).zip(&mut outcomes))
+                .min_by(|left, right| miss(left.1.reward).total_cmp(&miss(right.1.reward)))
+                .expect(counted);
+            let (payment, shortfall) =
+                (Payment { by_step, by_rule: outcome.reward }, best - outcome.reward);
+            episode.note_audit(t, payment.extra(), best);
+
+            let ending = if t + 1 == episode.len() { episode.ending() } else { Ending::Truncated };
+            let reported = successes.get(t - from).copied().flatten();
+            let success = reported.or((ending == Ending::GoalTerminated).then_some(true));
+            let (terminated, rule_terminated) = (ending != Ending::Truncated, outcome.terminated);
+            let ending =
+                self.endings.observe(RealStep { shortfall, success, terminated, rule_terminated });
+            if terminated {
+                episode.set_ending(ending);
+            }
+
+            reviewed.push((payment, [shortfall <= 0.0, success == Some(true)]));
+            if self.steps < Self::EARLY_STEPS as u64 {
+                let query = episode.query(t, episode.desired_goal(goal_time));
+                self.early.push(EarlyStep {
+                    achieved_before: episode.achieved_goal(t).into(),
+                    achieved: query.achieved_goal.into(),
+                    goal: query.desired_goal.into(),
+                    info: query.info.into(),
+                    payment,
+                });
+            }
+            self.steps = self.steps.saturating_add(1);
+            self.total_shortfall += f64::from(shortfall.abs());
+        }
+        for (index, contrast) in self.contrasts.iter_mut().enumerate() {
+            contrast.observe(reviewed.iter().map(|(payment, at_goal)| (*payment, at_goal[index])));
+        }
+        self.test(rule)
+    }
+
+    fn test(&mut self, rule: &mut dyn GoalRule) -> Result<(), AuditError> {
+        // Until then, a rule that ignores its goal would be blamed for something else.
+        if self.steps < Self::EARLY_STEPS as u64 {
+            return Ok(());
+        }
+        let trifle = (TRIFLE * self.total_shortfall / self.steps as f64) as f32;
+        if !self.early.is_empty() {
+            early::test(&self.early, trifle, rule)?;
+            self.early = Vec::new();
+        }
+        self.contrasts.iter().try_for_each(|contrast| contrast.test(trifle))
+    }
+}

@@ -1,0 +1,119 @@
+"""Builds a Gymnasium environment, and calls it as its authors may have written it."""
+
+import contextlib
+import importlib
+import importlib.util
+import io
+import os
+import random
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from maxent_spaces import Refusal
+
+INSTALL_ROBOTICS = "`pip install -r requirements/robotics.txt`"
+# The same for every copy and every run: what a constructor draws is part of the task.
+CONSTRUCTOR_SEED = 0
+
+# NumPy takes the seed of a generator that was given none from here.
+vars(np.random.bit_generator)["randbits"] = random.getrandbits
+
+
+def seed_globals(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)
+
+
+def construct(task: str) -> Any:
+    module, _, name = task.rpartition(":")
+    if module:
+        seed_globals(CONSTRUCTOR_SEED)
+        importlib.import_module(module)
+    seed_globals(CONSTRUCTOR_SEED)
+    return gym.make(name, disable_env_checker=True)
+
+
+def make(task: str) -> Any:
+    """The environment. Gymnasium-Robotics is slow to import, so it waits for an unknown id."""
+    sys.path.insert(0, os.getcwd())
+    try:
+        return construct(task)
+    except gym.error.UnregisteredEnv as error:
+        if ":" in task:
+            raise
+        if importlib.util.find_spec("gymnasium_robotics") is None:
+            raise Refusal(f"{error} The robot tasks need {INSTALL_ROBOTICS}.") from None
+    # It prints release notes on import.
+    with contextlib.redirect_stderr(io.StringIO()):
+        importlib.import_module("gymnasium_robotics")
+    try:
+        return construct(task)
+    except AssertionError as error:
+        advice = (
+            f"this MuJoCo may not suit Gymnasium-Robotics; {INSTALL_ROBOTICS} gives one that does"
+        )
+        raise RuntimeError(advice) from error
+
+
+def layers(env: Any) -> Iterator[Any]:
+    """Its wrappers from the outside in, and then the environment itself."""
+    yield env
+    if isinstance(env, gym.Wrapper):
+        yield from layers(env.env)
+
+
+def time_limits(env: Any) -> list[Any]:
+    return [layer for layer in layers(env) if isinstance(layer, gym.wrappers.TimeLimit)]
+
+
+def objection(env: Any) -> str | None:
+    """Why a policy that was trained on `env` would see other inputs wherever it is used."""
+    for layer in layers(env):
+        if "obs_rms" in vars(layer) and getattr(layer, "update_running_mean", True):
+            return (
+                f"the task's {type(layer).__name__} scales observations by running statistics, "
+                "which a saved or exported policy would lack. Remove it: maxent standardises its "
+                "inputs itself, and keeps those statistics in the policy"
+            )
+    return None
+
+
+def reset(env: Any, seed: int) -> Any:
+    """The first observation. Many tasks draw from the global generators."""
+    seed_globals(seed)
+    try:
+        result = env.reset(seed=seed)
+    except TypeError as error:
+        if "reset() got an unexpected keyword" not in str(error):
+            raise
+        raise Refusal(f"{error}; define it as reset(self, *, seed=None, options=None)") from None
+    if not (isinstance(result, (tuple, list)) and len(result) == 2):
+        raise Refusal("reset must return (observation, info)")
+    return result[0]
+
+
+def step(env: Any, action: Any) -> tuple[Any, float, Any, Any, Mapping[str, Any]]:
+    """The observation, the reward, terminated, truncated and the info."""
+    wrong_form = (
+        "step must return (observation, reward, terminated, truncated, info). Gym's older `done` "
+        "is now `terminated` where the task has ended, and `truncated` at a time limit"
+    )
+    try:
+        result = env.step(action)
+    except ValueError as error:
+        # A wrapper has tried to take the result apart.
+        if "values to unpack (expected 5" not in str(error):
+            raise
+        raise Refusal(f"{wrong_form} ({error})") from None
+    if not (isinstance(result, (tuple, list)) and len(result) == 5):
+        raise Refusal(wrong_form)
+    observation, reward, terminated, truncated, info = result
+    rewards = np.asarray(reward)
+    if rewards.size != 1 or rewards.dtype.kind not in "biuf":
+        raise Refusal(f"the reward must be one number, not {reward!r}")
+    if type(info) is not dict and not isinstance(info, Mapping | None):
+        raise Refusal(f"the info of a step must be a dict, not {info!r}; return {{}} for none")
+    return observation, rewards.astype(np.float32).item(), terminated, truncated, info or {}

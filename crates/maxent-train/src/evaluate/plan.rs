@@ -1,0 +1,179 @@
+//! Which episodes an evaluation plays, and when one is due.
+
+use maxent_core::{Env, EnvSpec, Interrupt, Observation, Rng, Stream};
+use maxent_nets::{Decision, Policy};
+
+use super::{Evaluation, Outcome};
+use crate::{Config, EvalConfig, SuccessAt, TrainError};
+
+/// An automatic evaluation starts no episode after this many steps.
+const FULL_STEPS: usize = 10_000;
+/// Training steps for each step of the automatic evaluations on the way.
+const TRAINING_PER_EVALUATION: u64 = 10;
+
+/// The steps between evaluations, once training has taken `steps` and finished `episodes`.
+pub fn interval(config: &Config, spec: &EnvSpec, steps: u64, episodes: u64) -> u64 {
+    let eval = &config.eval;
+    if eval.every != EvalConfig::AUTO_EVERY {
+        return eval.every;
+    }
+    let fewest_episodes = match eval.episodes {
+        EvalConfig::AUTO_EPISODES => copies_wanted(eval, spec),
+        episodes => episodes,
+    };
+    // Open episodes count as if they had just ended.
+    let length = steps / (episodes + config.envs as u64);
+    let affordable = (TRAINING_PER_EVALUATION * fewest_episodes as u64).saturating_mul(length);
+    // A multiple of the shorter ones, so that a change of interval skips and repeats nothing.
+    let intervals = affordable.div_ceil(EvalConfig::USUAL_INTERVAL).next_power_of_two();
+    intervals.saturating_mul(EvalConfig::USUAL_INTERVAL)
+}
+
+/// How many environments an evaluation can keep busy.
+pub fn copies_wanted(config: &EvalConfig, spec: &EnvSpec) -> usize {
+    let episodes = match config.episodes {
+        EvalConfig::AUTO_EPISODES => FULL_STEPS
+            .div_ceil(spec.max_steps.unwrap_or(1).max(1))
+            .min(EvalConfig::usual_episodes(spec)),
+        episodes => episodes,
+    };
+    config.envs.clamp(1, episodes)
+}
+
+#[derive(Clone)]
+pub struct Plan {
+    seed: u64,
+    episodes: usize,
+    /// No episode starts after this many steps.
+    steps: usize,
+    /// Nor after this many, unless the success rate so far is one that would end the run.
+    glance: Option<(usize, Option<(SuccessAt, f64)>)>,
+    time_limit: usize,
+    stochastic: bool,
+    pub interrupt: Interrupt,
+}
+
+impl Plan {
+    pub fn new(config: &EvalConfig, spec: &EnvSpec, time_limit: usize, seed: u64) -> Self {
+        let (episodes, steps) = match config.episodes {
+            EvalConfig::AUTO_EPISODES => (EvalConfig::usual_episodes(spec), FULL_STEPS),
+            episodes => (episodes, usize::MAX),
+        };
+        let (stochastic, interrupt) = (config.stochastic, Interrupt::default());
+        Self { seed, episodes, steps, glance: None, time_limit, stochastic, interrupt }
+    }
+
+    /// The plan for an evaluation on the way, which is a short one if `config` leaves it to us.
+    pub fn on_the_way(self, config: &Config) -> Self {
+        let EvalConfig { every, episodes, success, .. } = config.eval;
+        let automatic = (every, episodes) == (EvalConfig::AUTO_EVERY, EvalConfig::AUTO_EPISODES);
+        let steps = (EvalConfig::USUAL_INTERVAL / TRAINING_PER_EVALUATION) as usize;
+        let wanted = config.until_success.map(|rate| (success, rate));
+        Self { glance: automatic.then_some((steps, wanted)), ..self }
+    }
+
+    /// The plan for at most the first `episodes`, of at most `steps` each.
+    pub fn shortened(&self, episodes: usize, steps: usize) -> Self {
+        let (episodes, time_limit) = (episodes.min(self.episodes), steps.min(self.time_limit));
+        Self { episodes, time_limit, ..self.clone() }
+    }
+
+    /// Plays the episodes in waves, each to its end, so that short ones get no extra weight. `see`
+    /// gets each episode's number and environment at every observation.
+    pub fn play(
+        &self,
+        envs: &mut [Box<dyn Env>],
+        policy: &Policy,
+        mut see: impl FnMut(usize, &dyn Env),
+    ) -> Result<Evaluation, TrainError> {
+        let mut seeds = Rng::stream(self.seed, Stream::Evaluation, 0);
+        let (mut outcomes, mut steps) = (Vec::new(), 0);
+        while outcomes.len() < self.episodes && !self.has_seen_enough(&outcomes, steps) {
+            let first = outcomes.len();
+            let seeds: Vec<_> =
+                (first..self.episodes).take(envs.len()).map(|_| seeds.seed()).collect();
+            let wave = self.play_wave(envs, &seeds, policy, |lane, env| see(first + lane, env))?;
+            steps += wave.iter().map(|outcome| outcome.steps).sum::<usize>();
+            outcomes.extend(wave);
+        }
+        Ok(Evaluation::of(&outcomes, self.stochastic).expect("there is at least one episode"))
+    }
+
+    fn has_seen_enough(&self, outcomes: &[Outcome], steps: usize) -> bool {
+        let reaches = |(at, wanted)| {
+            Evaluation::of(outcomes, false).and_then(|so_far| so_far.rate(at)) >= Some(wanted)
+        };
+        steps >= self.steps
+            || self
+                .glance
+                .is_some_and(|(most, wanted)| steps >= most && !wanted.is_some_and(reaches))
+    }
+
+    fn play_wave(
+        &self,
+        envs: &mut [Box<dyn Env>],
+        seeds: &[u64],
+        policy: &Policy,
+        mut see: impl FnMut(usize, &dyn Env),
+    ) -> Result<Vec<Outcome>, TrainError> {
+        for (env, &seed) in envs.iter_mut().zip(seeds) {
+            env.announce_reset(seed)?;
+        }
+        let mut running = Vec::new();
+        for (lane, &seed) in seeds.iter().enumerate() {
+            let observation = envs[lane].reset(seed)?;
+            policy.spec().check_observation(&observation)?;
+            see(lane, &*envs[lane]);
+            running.push(Running {
+                lane,
+                observation,
+                noise: Rng::stream(seed, Stream::Exploration, 0),
+            });
+        }
+        let mut outcomes = vec![Outcome::default(); seeds.len()];
+        while !running.is_empty() {
+            if self.interrupt.is_raised() {
+                return Err(TrainError::Interrupted);
+            }
+            let decisions = self.decide(policy, &mut running)?;
+            for (Running { lane, .. }, decision) in running.iter().zip(&decisions) {
+                envs[*lane].announce_step(decision.action())?;
+            }
+            for (episode, decision) in std::mem::take(&mut running).into_iter().zip(&decisions) {
+                let (env, outcome) = (&mut *envs[episode.lane], &mut outcomes[episode.lane]);
+                let step = env.step(decision.action())?;
+                policy.spec().check_step(&step)?;
+                see(episode.lane, env);
+                outcome.total_reward += f64::from(step.reward);
+                outcome.steps += 1;
+                outcome.success = step.success;
+                outcome.any_success = outcome.any_success.max(step.success);
+                if !step.ends_episode() && outcome.steps < self.time_limit {
+                    running.push(Running { observation: step.observation, ..episode });
+                }
+            }
+        }
+        Ok(outcomes)
+    }
+
+    fn decide(
+        &self,
+        policy: &Policy,
+        running: &mut [Running],
+    ) -> Result<Vec<Decision>, TrainError> {
+        Ok(if self.stochastic {
+            let draws =
+                running.iter_mut().map(|one| policy.sample(&one.observation, &mut one.noise));
+            draws.collect::<Result<_, _>>()?
+        } else {
+            let inputs: Vec<_> = running.iter().flat_map(|one| one.observation.input()).collect();
+            policy.act_on_rows(&inputs)?
+        })
+    }
+}
+
+struct Running {
+    lane: usize,
+    observation: Observation,
+    noise: Rng,
+}

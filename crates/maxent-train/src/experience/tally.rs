@@ -1,0 +1,93 @@
+use std::collections::VecDeque;
+
+use maxent_core::{EnvSpec, Rng, Step, Stream, Witness};
+use maxent_nets::Normalizer;
+use maxent_replay::Batch;
+use serde::{Deserialize, Serialize};
+
+use crate::{Config, evaluate::Outcome, learner::ValueRange};
+
+const RECENT_EPISODES: usize = 100;
+const REPLAYED_GOALS: usize = 2048;
+const REPLAYED_GOALS_PER_BATCH: usize = 16;
+
+/// What the steps and the batches so far add up to. Format 1 lacks the fields that have defaults.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Tally {
+    pub steps: u64,
+    pub episodes: u64,
+    pub episodes_cut: u64,
+    pub recent: VecDeque<Outcome>,
+    pub normalizer: Normalizer,
+    pub value_range: ValueRange,
+    pub replay_rng: Rng,
+    #[serde(default)]
+    pub replayed_goals: VecDeque<f32>,
+    /// Of the first environment's latest episode.
+    #[serde(default)]
+    pub witness: Option<Witness>,
+    #[serde(default)]
+    pub reports_success: bool,
+    /// The reward of the first step, and whether any step since has paid otherwise or terminated.
+    #[serde(default)]
+    pub first_reward: Option<f32>,
+    #[serde(default)]
+    pub has_signal: bool,
+    /// The length of an episode that the task truncated before the time limit.
+    #[serde(default)]
+    pub early_truncation: Option<usize>,
+    /// The most steps that a piece of an episode has had.
+    #[serde(default)]
+    pub longest: usize,
+}
+
+impl Tally {
+    pub fn new(config: &Config, spec: &EnvSpec) -> Self {
+        Self {
+            steps: 0,
+            episodes: 0,
+            episodes_cut: 0,
+            recent: VecDeque::new(),
+            normalizer: Normalizer::new(spec, config.goal_offset),
+            value_range: ValueRange::default(),
+            replay_rng: Rng::stream(config.seed, Stream::Replay, 0),
+            replayed_goals: VecDeque::new(),
+            witness: None,
+            reports_success: false,
+            first_reward: None,
+            has_signal: false,
+            early_truncation: None,
+            longest: 0,
+        }
+    }
+
+    pub fn count_step(&mut self, step: &Step) {
+        self.reports_success |= step.success.is_some();
+        self.has_signal |= *self.first_reward.get_or_insert(step.reward) != step.reward;
+        self.has_signal |= step.terminated;
+    }
+
+    pub fn count_episode(&mut self, outcome: Outcome, last: &Step, time_limit: usize) {
+        self.episodes += 1;
+        self.episodes_cut += u64::from(!last.ends_episode());
+        if !last.terminated && outcome.steps < time_limit {
+            self.early_truncation = Some(outcome.steps);
+        }
+        if self.recent.len() == RECENT_EPISODES {
+            self.recent.pop_front();
+        }
+        self.recent.push_back(outcome);
+    }
+
+    /// Takes note of batch number `index`.
+    pub fn count_batch(&mut self, batch: &Batch, index: u64, spec: &EnvSpec) {
+        self.value_range.widen(batch);
+        // Rows from all over the batch and others each time, as a selector may give them in order.
+        let stride = batch.len().div_ceil(REPLAYED_GOALS_PER_BATCH);
+        let (rows, goals) = (batch.next_inputs.chunks(spec.input_dim()), &mut self.replayed_goals);
+        for input in rows.skip(index as usize % stride).step_by(stride) {
+            goals.extend(&input[spec.state_dim..][..spec.goal_dim]);
+        }
+        goals.drain(..goals.len().saturating_sub(REPLAYED_GOALS * spec.goal_dim));
+    }
+}

@@ -1,0 +1,63 @@
+use maxent_core::{Action, Env, EnvError, EnvSpec, GoalRule, Layout, Observation, Shape, Step};
+
+/// An environment whose state is given in the order of `layout`.
+pub struct Reordered {
+    pub env: Box<dyn Env>,
+    /// Where each number lies in the environment's own state.
+    pub places: Vec<usize>,
+    pub layout: Layout,
+}
+
+impl Reordered {
+    fn reorder(&self, mut observation: Observation) -> Observation {
+        // One of the wrong size is left for the caller's check to name.
+        if observation.state.len() == self.places.len() {
+            observation.state = self.places.iter().map(|&place| observation.state[place]).collect();
+        }
+        observation
+    }
+}
+
+impl Env for Reordered {
+    fn spec(&self) -> EnvSpec {
+        self.env.spec()
+    }
+
+    fn reset(&mut self, seed: u64) -> Result<Observation, EnvError> {
+        let observation = self.env.reset(seed)?;
+        Ok(self.reorder(observation))
+    }
+
+    fn step(&mut self, action: Action<'_>) -> Result<Step, EnvError> {
+        let step = self.env.step(action)?;
+        Ok(Step { observation: self.reorder(step.observation), ..step })
+    }
+
+    fn goal_rule(&mut self) -> Option<&mut dyn GoalRule> {
+        self.env.goal_rule()
+    }
+
+    fn layout(&self) -> Option<Layout> {
+        Some(self.layout.clone())
+    }
+
+    fn set_time_limit(&mut self, steps: usize) -> Result<bool, EnvError> {
+        self.env.set_time_limit(steps)
+    }
+
+    fn objection(&self) -> Option<String> {
+        self.env.objection()
+    }
+
+    fn announce_reset(&mut self, seed: u64) -> Result<(), EnvError> {
+        self.env.announce_reset(seed)
+    }
+
+    fn announce_step(&mut self, action: Action<'_>) -> Result<(), EnvError> {
+        self.env.announce_step(action)
+    }
+
+    fn draw(&self) -> Vec<Shape> {
+        self.env.draw()
+    }
+}

@@ -1,0 +1,123 @@
+//! When a trainer evaluates, and in which environments.
+
+use maxent_core::Shape;
+use maxent_nets::Policy;
+
+use super::Health;
+use crate::{
+    Evaluation, Evaluator, TrainError, Trainer, Warning,
+    evaluate::{Plan, interval},
+};
+
+impl Trainer {
+    /// Evaluates the present policy, on the task as it stands in training.
+    ///
+    /// It uses copies of the task, and so leaves training alone, if they start and repeat a recent
+    /// training episode. Otherwise it borrows the first training environment.
+    pub fn evaluate(&mut self) -> Result<Evaluation, TrainError> {
+        self.evaluate_by(&self.plan())
+    }
+
+    /// The evaluator of this run on copies of its task, which start on first use.
+    pub fn evaluator(&mut self) -> Result<&mut Evaluator, TrainError> {
+        let (plan, config) = (self.plan(), &self.config);
+        let evaluator = match self.unsaved.evaluator.take() {
+            Some(evaluator) => evaluator,
+            None => Evaluator::new(&mut self.task, &config.eval, config.time_limit, config.seed)?,
+        };
+        let evaluator = self.unsaved.evaluator.insert(evaluator);
+        evaluator.plan = plan;
+        Ok(evaluator)
+    }
+
+    /// The present policy's [film](Evaluator::film); empty if evaluation has no copies of the task.
+    pub fn film(&mut self, episodes: usize) -> Result<Vec<Vec<Vec<Shape>>>, TrainError> {
+        if !self.has_copies() || !self.experience.is_drawn() {
+            return Ok(Vec::new());
+        }
+        let policy = self.policy()?;
+        self.evaluator()?.film(&policy, episodes)
+    }
+
+    /// Whether the next [`step`](Self::step) only evaluates, as the last was interrupted in that.
+    pub fn is_evaluation_due(&self) -> bool {
+        self.progress.evaluation_due
+    }
+
+    /// Takes note of the steps since step `before`.
+    pub(super) fn schedule_evaluation(&mut self, before: u64) {
+        let (after, episodes) = (self.steps(), self.experience.tally.episodes);
+        let every = interval(&self.config, self.task.spec(), after, episodes);
+        let budget_spent = (before + 1..=after).contains(&self.config.steps);
+        self.progress.evaluation_due =
+            budget_spent || before.checked_div(every) != after.checked_div(every);
+        self.progress.evaluation = None;
+    }
+
+    pub(super) fn evaluate_if_due(&mut self) -> Result<Option<Evaluation>, TrainError> {
+        if !self.progress.evaluation_due {
+            return Ok(None);
+        }
+        (self.unsaved.health == Health::Sound).ok_or(TrainError::Stopped)?;
+        let is_last = self.steps() >= self.config.steps;
+        let plan = if is_last { self.plan() } else { self.plan().on_the_way(&self.config) };
+        let evaluation = match self.evaluate_by(&plan) {
+            Ok(evaluation) => evaluation,
+            Err(_) if self.unsaved.interrupt.is_raised() => return Ok(None),
+            Err(error) => {
+                self.progress.failed_evaluations += u64::from(error.is_from_task());
+                self.unsaved.evaluator = None;
+                return Err(error);
+            }
+        };
+        if let Some(wanted) = self.config.until_success {
+            self.progress.reached_success =
+                evaluation.rate(self.config.eval.success) >= Some(wanted);
+            self.unsaved.success_not_held = !self.progress.reached_success
+                && evaluation.any_success_rate >= Some(wanted)
+                && evaluation.success_rate == Some(0.0);
+        }
+        self.progress.evaluation_due = false;
+        self.progress.evaluation = self.is_finished().then(|| evaluation.clone());
+        Ok(Some(evaluation))
+    }
+
+    pub(super) fn evaluation_seed(&self) -> u64 {
+        self.config.seed.wrapping_add(self.progress.failed_evaluations << 32)
+    }
+
+    fn plan(&self) -> Plan {
+        let (config, seed) = (&self.config, self.evaluation_seed());
+        let mut plan = Plan::new(&config.eval, self.task.spec(), config.time_limit, seed);
+        plan.interrupt = self.unsaved.interrupt.clone();
+        plan
+    }
+
+    fn has_copies(&self) -> bool {
+        self.config.eval.envs > 0 && self.unsaved.no_copies.is_none()
+    }
+
+    fn evaluate_by(&mut self, plan: &Plan) -> Result<Evaluation, TrainError> {
+        let policy = self.policy()?;
+        if self.has_copies() {
+            let fault = self.fault_of_copies(&policy)?;
+            // An interrupt makes any copy fail.
+            (!self.unsaved.interrupt.is_raised()).ok_or(TrainError::Interrupted)?;
+            if fault.is_none() {
+                return plan.play(&mut self.evaluator()?.envs, &policy, |_, _| {});
+            }
+            (self.unsaved.no_copies, self.unsaved.evaluator) = (fault, None);
+        }
+        self.guarded(|trainer| trainer.experience.lend(|env| plan.play(env, &policy, |_, _| {})))?
+    }
+
+    fn fault_of_copies(&mut self, policy: &Policy) -> Result<Option<Warning>, TrainError> {
+        match self.evaluator() {
+            Ok(copies) => {
+                Ok((!copies.repeats_training_of(policy)?).then_some(Warning::CopiesDiffer))
+            }
+            Err(TrainError::Env(cause)) => Ok(Some(Warning::SingleInstance(cause.to_string()))),
+            Err(error) => Err(error),
+        }
+    }
+}
