@@ -113,7 +113,7 @@ fn a_run_goes_on_alike_on_every_backend() {
 #[cfg(feature = "wgpu")]
 #[test]
 fn every_learner_is_captured_and_tracks_its_plain_updates() {
-    let device = maxent::Backend::Wgpu.device().unwrap();
+    let device = gpu();
     for (task, changes) in [
         ("pendulum", "batch = 64"),
         ("pendulum", "temperature.tuned = false\nn_step = 3"),
@@ -141,7 +141,7 @@ fn every_learner_is_captured_and_tracks_its_plain_updates() {
 #[cfg(feature = "wgpu")]
 #[test]
 fn captured_updates_track_plain_ones_in_flat_memory() {
-    let device = maxent::Backend::Wgpu.device().unwrap();
+    let device = gpu();
     let builder = || Trainer::builder(built_in("point-maze"), &device);
     let config = tiny(&built_in("point-maze"), "warmup_steps = 50");
     let mut plain = builder().without_capture().start(config.clone()).unwrap();
@@ -168,4 +168,40 @@ fn captured_updates_track_plain_ones_in_flat_memory() {
     };
     let (early, late) = (bytes_at(200), bytes_at(700));
     assert!(late < early + 200_000, "{early} bytes grew to {late}");
+}
+
+#[cfg(feature = "wgpu")]
+#[test]
+fn a_captured_trainer_can_move_between_threads() {
+    let device = gpu();
+    let config = tiny(&built_in("point-maze"), "");
+    let new = || Trainer::new(built_in("point-maze"), config.clone(), &device).unwrap();
+    let (mut stayed, mut moved) = (new(), new());
+    for steps in [30, 40, 50] {
+        step_to(&mut stayed, steps);
+        std::thread::scope(|scope| scope.spawn(|| step_to(&mut moved, steps)).join()).unwrap();
+        assert!(moved.is_captured());
+        assert_eq!(moved.metrics(), stayed.metrics());
+        assert!(checkpoint_bytes(&mut moved) == checkpoint_bytes(&mut stayed));
+    }
+}
+
+#[cfg(feature = "wgpu")]
+#[test]
+fn divergence_is_seen_on_the_gpu() {
+    let task = Counter { rule: |_, _, step| step.reward = 1e30, ..Counter::new(10) }.task();
+    let config = tiny(&task, "steps = 100");
+    assert_names(Trainer::new(task, config, &gpu()).unwrap().train(), "diverged");
+}
+
+#[cfg(feature = "wgpu")]
+#[test]
+fn adapters_are_named_and_chosen() {
+    use maxent::Adapter;
+    let first = Adapter::all().unwrap().remove(0);
+    for choice in ["0", &first.name.to_uppercase()] {
+        assert_eq!(Adapter::open(Some(choice)).unwrap().1, first);
+    }
+    assert_eq!(first.is_software, first.to_string().contains("software"));
+    assert_names(Adapter::open(Some("no such card")), &first.name);
 }

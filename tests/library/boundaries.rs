@@ -72,7 +72,7 @@ fn an_n_step_target_adds_the_entropy_on_its_way_and_stops_with_its_episode() {
 
 #[test]
 fn no_reset_is_stored_as_a_step() {
-    let mut trainer = start(counters([2, 3]), "envs = 2\ntime_limit = 3");
+    let mut trainer = start(counters([3, 2]), "envs = 2\ntime_limit = 3");
     step_to(&mut trainer, 12);
     let mut lengths: Vec<_> = trainer.replay().episodes().map(|episode| episode.len()).collect();
     lengths.sort_unstable();
@@ -92,15 +92,6 @@ fn the_time_limit_truncates_a_task_that_would_go_on() {
     assert_eq!(trainer.train().unwrap().mean_return, 4.0);
     assert_eq!(trainer.metrics().episodes_cut, 2);
     assert!(trainer.replay().episodes().all(|episode| episode.ending() == Ending::Truncated));
-}
-
-#[test]
-fn updates_wait_for_a_whole_episode_and_then_catch_up() {
-    let mut trainer = start(built_in("push"), "envs = 4\nwarmup_steps = 100");
-    step_to(&mut trainer, 200);
-    assert_eq!(trainer.metrics().updates, 0);
-    step_to(&mut trainer, 204);
-    assert_eq!(trainer.metrics().updates, 104);
 }
 
 #[test]
@@ -143,7 +134,7 @@ fn targets_start_equal_to_critics_that_differ_from_each_other() {
 #[test]
 fn evaluation_gives_short_episodes_no_extra_weight() {
     let mut trainer =
-        start(counters([1, 10]), "time_limit = 10\neval = { episodes = 4, envs = 2 }");
+        start(counters([10, 1]), "time_limit = 10\neval = { episodes = 4, envs = 2 }");
     assert_eq!(trainer.evaluate().unwrap().mean_return, 5.5);
 }
 

@@ -1,19 +1,13 @@
 //! What goes wrong gets an error that names its cause, and costs no saved work.
 
-use std::fs;
+use std::{assert_matches, fs};
 
 use maxent::{Checkpoint, Observation, Policy, TrainError, Trainer};
 
 use crate::support::*;
 
-#[track_caller]
-fn assert_names<T, E: ToString>(result: Result<T, E>, cause: &str) {
-    let message = result.err().expect("an error").to_string();
-    assert!(message.contains(cause), "`{message}` does not name `{cause}`");
-}
-
 #[test]
-fn bad_numbers_stop_the_run_and_spare_its_checkpoint() {
+fn bad_numbers_stop_the_run_and_are_never_saved() {
     type Rule = fn(usize, maxent::Action<'_>, &mut maxent::Step);
     let rules: [(Rule, &str); 4] = [
         (|count, _, step| step.reward = if count == 9 { f32::NAN } else { 0.0 }, "a reward of NaN"),
@@ -34,8 +28,13 @@ fn bad_numbers_stop_the_run_and_spare_its_checkpoint() {
         step_to(&mut trainer, 5);
         trainer.save(&path).unwrap();
         assert_names(trainer.train(), cause);
-        assert!(matches!(trainer.save(&path), Err(TrainError::Stopped)));
-        assert_eq!(Checkpoint::open(&path).unwrap().steps(), 5);
+        assert_matches!(trainer.step(), Err(TrainError::Stopped));
+        // Only the learner's failure leaves nothing worth saving.
+        assert_eq!(trainer.save(&path).is_err(), cause == "diverged");
+        assert_eq!(
+            Checkpoint::open(&path).unwrap().steps(),
+            if cause == "diverged" { 5 } else { 8 }
+        );
     }
 }
 
@@ -96,7 +95,10 @@ fn a_checkpoint_of_another_task_is_refused() {
     let dir = tempfile::tempdir().unwrap();
     start(built_in("pendulum"), "").save(dir.path().join("saved")).unwrap();
     let checkpoint = Checkpoint::open(dir.path().join("saved")).unwrap();
-    assert_names(Trainer::resume(built_in("push"), checkpoint, &cpu()), "the task is now");
+    assert_names(
+        Trainer::resume(built_in("push"), checkpoint, &cpu()),
+        "its state has 10 numbers, and had 3",
+    );
 }
 
 #[test]

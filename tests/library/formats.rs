@@ -1,41 +1,45 @@
-//! Saved files: those of earlier versions, and exports.
+//! The saved files of every released format.
 
-use std::{path::Path, process::Command};
+use std::path::PathBuf;
 
-use maxent::{
-    ActionSpace, Checkpoint, Decision, EnvSpec, Policy, Rng, Trainer,
-    nets::{AnyNetwork, DenseStack, Head, InputScaling, StackLayout},
-};
+use maxent::{Checkpoint, Policy, Trainer};
 
 use crate::support::*;
 
-fn numbers(decisions: Vec<Decision>) -> Vec<f32> {
-    let numbers = decisions.into_iter().flat_map(|decision| match decision {
-        Decision::Continuous(values) => values,
-        Decision::Discrete(index) => vec![index as f32],
-    });
-    numbers.collect()
+/// What a sample's policy gives for some inputs, as it was saved and after further training.
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Expected {
+    task: String,
+    steps: u64,
+    updates: u64,
+    stored_steps: usize,
+    inputs: Vec<f32>,
+    outputs: Vec<f32>,
+    outputs_20_steps_on: Vec<f32>,
 }
 
-/// The files under `fixtures/format-1` are frozen: every later version must open them.
+fn outputs(policy: &Policy, inputs: &[f32]) -> Vec<f32> {
+    maxent::nets::download(policy.outputs(inputs).unwrap())
+}
+
+fn sample_dir(name: &str) -> PathBuf {
+    PathBuf::from_iter([env!("CARGO_MANIFEST_DIR"), "tests/fixtures", name])
+}
+
+/// The files under `fixtures/format-N` are frozen: every later version must open them.
 #[test]
-fn format_1_opens_whole() {
-    #[derive(serde::Deserialize)]
-    struct Expected {
-        task: String,
-        steps: u64,
-        updates: u64,
-        stored_steps: usize,
-        inputs: Vec<f32>,
-        outputs: Vec<f32>,
-        outputs_20_steps_on: Vec<f32>,
-    }
-    for name in ["sac-mep", "soft-q-per"] {
-        let dir = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1").join(name);
+fn every_format_opens_whole() {
+    // Format 1 drew from finished episodes only, so its runs go on with slightly other batches.
+    for (name, tolerance) in [
+        ("format-1/sac-mep", 4e-3),
+        ("format-1/soft-q-per", 4e-3),
+        ("format-2/sac-mep-per", 1e-4),
+        ("format-2/soft-q", 1e-4),
+    ] {
+        let dir = sample_dir(name);
         let expected = std::fs::read(dir.join("expected.json")).unwrap();
         let expected: Expected = serde_json::from_slice(&expected).unwrap();
-        let outputs =
-            |policy: Policy| maxent::nets::download(policy.outputs(&expected.inputs).unwrap());
+        let outputs = |policy: Policy| outputs(&policy, &expected.inputs);
 
         let policy = Policy::load(dir.join("policy.safetensors"), &cpu()).unwrap();
         assert_close(&outputs(policy), &expected.outputs, 1e-5, name);
@@ -47,69 +51,53 @@ fn format_1_opens_whole() {
         assert_eq!(found, (expected.steps, expected.updates, expected.stored_steps));
         assert_close(&outputs(trainer.policy().unwrap()), &expected.outputs, 1e-5, name);
         step_to(&mut trainer, expected.steps + 20);
-        assert_close(
-            &outputs(trainer.policy().unwrap()),
-            &expected.outputs_20_steps_on,
-            1e-4,
-            name,
-        );
+        let later = outputs(trainer.policy().unwrap());
+        assert_close(&later, &expected.outputs_20_steps_on, tolerance, name);
     }
 }
 
-/// A policy for bounds of ±2 whose squashed output is always 0.5.
-fn half_throttle() -> Policy {
-    let actions = ActionSpace::bounded([-2.0], [2.0]).unwrap();
-    let spec = EnvSpec { state_dim: 1, goal_dim: 0, actions, max_steps: None };
-    let layout =
-        StackLayout { members: 1, inputs: 1, hidden: vec![], outputs: 2, layer_norm: false };
-    let network = DenseStack::from_weights(layout, vec![0.0, 0.0, 0.5_f32.atanh(), 0.0], &cpu());
-    let scaling = InputScaling::identity(&spec, false);
-    Policy::new(spec, scaling, Head::Gaussian, AnyNetwork::new(network), &cpu()).unwrap()
-}
-
 #[test]
-fn a_policy_answers_in_the_units_of_its_task() {
-    assert_close(&numbers(half_throttle().act_on_rows(&[3.0]).unwrap()), &[1.0], 1e-6, "action");
-}
-
-#[test]
-#[ignore = "needs Python with onnx and onnxruntime"]
-fn onnxruntime_gives_the_actions_of_the_live_policy() {
-    const SCRIPT: &str = "
-import json, sys, numpy, onnx, onnxruntime
-onnx.checker.check_model(sys.argv[1], full_check=True)
-session = onnxruntime.InferenceSession(sys.argv[1])
-rows = numpy.fromfile(sys.argv[2], numpy.float32).reshape(-1, session.get_inputs()[0].shape[1])
-print(json.dumps(session.run(['action'], {'observation': rows})[0].flatten().tolist()))";
-
-    let mut policies = vec![half_throttle()];
-    for (task, changes) in [
-        ("pendulum", "hidden = [32, 32]"),
-        ("push", "algo = 'sac'"),
-        ("push", "algo = 'ddpg'\nnormalize = false\ngoal_offset = false"),
-        ("cartpole", "algo = 'sac'"),
-        ("bit-flip-6", "algo = 'soft-q'"),
+fn freeze() {
+    for (name, task, changes) in [
+        (
+            "format-2/sac-mep-per",
+            "push",
+            "hidden = [4]\ntime_limit = 12\ncapacity = 40\nenvs = 2\nn_step = 2\nmep = { refit_every = 2, refit_lag = 1 }",
+        ),
+        (
+            "format-2/soft-q",
+            "bit-flip-4",
+            "hidden = [4]\nalgo = 'soft-q'\nreplay = 'uniform'\nsteps = 50",
+        ),
     ] {
+        let dir = sample_dir(name);
+        if std::env::var("FREEZE").is_err() {
+            return;
+        }
+        std::fs::create_dir_all(&dir).unwrap();
         let mut trainer = start(built_in(task), changes);
-        step_to(&mut trainer, 500);
-        policies.push(trainer.policy().unwrap());
-    }
-    let dir = tempfile::tempdir().unwrap();
-    let (model, rows) = (dir.path().join("policy.onnx"), dir.path().join("rows"));
-    for policy in policies {
-        let inputs = Rng::new(0).normals(200 * policy.spec().input_dim());
-        std::fs::write(
-            &rows,
-            inputs.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>(),
-        )
-        .unwrap();
-        policy.export_onnx(&model).unwrap();
-        let python = maxent::gym::GymConfig::default().python;
-        let output =
-            Command::new(python).args(["-c", SCRIPT]).args([&model, &rows]).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        let exported: Vec<f32> = serde_json::from_slice(&output.stdout).unwrap();
-        let live = numbers(policy.act_on_rows(&inputs).unwrap());
-        assert_close(&exported, &live, 1e-5, format_args!("{:?}", policy.head()));
+        step_to(&mut trainer, if task == "push" { 58 } else { 50 });
+        trainer.save(dir.join("checkpoint.maxent")).unwrap();
+        let policy = trainer.policy().unwrap();
+        policy.save(dir.join("policy.safetensors")).unwrap();
+        let inputs: Vec<f32> = maxent::Rng::new(0)
+            .normals(2 * policy.spec().input_dim())
+            .iter()
+            .map(|x| (x * 4.0).round() / 16.0)
+            .collect();
+        let (steps, updates, stored_steps) =
+            (trainer.steps(), trainer.metrics().updates, trainer.replay().len());
+        step_to(&mut trainer, steps + 20);
+        let expected = Expected {
+            task: task.into(),
+            steps,
+            updates,
+            stored_steps,
+            outputs: outputs(&policy, &inputs),
+            outputs_20_steps_on: outputs(&trainer.policy().unwrap(), &inputs),
+            inputs,
+        };
+        std::fs::write(dir.join("expected.json"), serde_json::to_string(&expected).unwrap() + "\n")
+            .unwrap();
     }
 }

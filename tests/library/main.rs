@@ -2,8 +2,12 @@
 
 mod backends;
 mod boundaries;
+mod evaluation;
+mod experience;
+mod exports;
 mod faults;
 mod formats;
+mod goal_rules;
 mod learning;
 mod own_parts;
 mod resume;

@@ -119,3 +119,81 @@ fn a_module_of_the_wrong_shape_is_refused() {
     let refused = builder().policy(twins).start(tiny(&built_in("multi-goal"), ""));
     assert!(refused.err().unwrap().to_string().contains("[1, 3, 4], not [2, 3, 4]"));
 }
+
+/// The same layers as each other, declared in another order.
+macro_rules! two_layers {
+    ($name:ident { $first:ident, $second:ident }) => {
+        #[derive(Module, Debug)]
+        struct $name {
+            $first: Linear,
+            $second: Linear,
+        }
+
+        impl $name {
+            fn new(shape: NetworkShape, device: &Device) -> Self {
+                let linear = || LinearConfig::new(shape.inputs, shape.outputs).init(device);
+                Self { $first: linear(), $second: linear() }
+            }
+        }
+
+        impl Network for $name {
+            fn forward(&self, input: Tensor<2>) -> Tensor<3> {
+                (self.plain.forward(input.clone()) + self.bent.forward(input.sin())).unsqueeze()
+            }
+        }
+    };
+}
+
+two_layers!(PlainFirst { plain, bent });
+two_layers!(BentFirst { bent, plain });
+
+#[test]
+fn parameters_go_by_name_in_policies_and_checkpoints() {
+    let builder = || Trainer::builder(built_in("multi-goal"), &cpu());
+    let mut trainer =
+        builder().policy(PlainFirst::new).start(tiny(&built_in("multi-goal"), "")).unwrap();
+    step_to(&mut trainer, 40);
+    let (dir, live) = (tempfile::tempdir().unwrap(), trainer.policy().unwrap());
+    let path = dir.path().join("policy");
+    live.save(&path).unwrap();
+
+    let shape = NetworkShape::of_policy(trainer.config(), live.spec()).unwrap();
+    let loaded = Policy::load_with(&path, BentFirst::new(shape, &cpu()), &cpu()).unwrap();
+    let resumed = builder().policy(BentFirst::new).resume(checkpoint_of(&mut trainer)).unwrap();
+    let observation = Observation::plain([0.3, -1.0]);
+    for policy in [loaded, resumed.policy().unwrap()] {
+        assert_eq!(policy.act(&observation).unwrap(), live.act(&observation).unwrap());
+    }
+    assert_names(
+        Policy::load_with(&path, Mixed::new(shape, &cpu()), &cpu()),
+        "`parameters.frozen.bias`",
+    );
+}
+
+/// Drops NaN from its output, as a GPU's fast arithmetic may.
+#[derive(Module, Debug)]
+struct HidesNan {
+    layer: Linear,
+}
+
+impl Network for HidesNan {
+    fn forward(&self, input: Tensor<2>) -> Tensor<3> {
+        let output = self.layer.forward(input.detach());
+        output.clone().mask_fill(output.is_nan(), 0.0).unsqueeze()
+    }
+}
+
+#[test]
+fn divergence_is_seen_even_where_no_nan_reaches_the_loss() {
+    let critics = |shape: NetworkShape, device: &Device| {
+        let nan = Initializer::Constant { value: f64::NAN };
+        let layer =
+            LinearConfig::new(shape.inputs, shape.outputs).with_initializer(nan).init(device);
+        HidesNan { layer }
+    };
+    let config = tiny(&built_in("pendulum"), "steps = 5000");
+    let mut trainer =
+        Trainer::builder(built_in("pendulum"), &cpu()).critics(critics).start(config).unwrap();
+    assert_names(trainer.train(), "a weight of the critics is not finite");
+    assert_eq!(trainer.steps(), 1000);
+}

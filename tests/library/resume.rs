@@ -6,15 +6,9 @@ use std::{
     thread,
 };
 
-use maxent::{Checkpoint, Observation, Policy, Task, Trainer, ops::limit_threads};
+use maxent::{Observation, Policy, ops::limit_threads};
 
 use crate::support::*;
-
-fn reopened(trainer: &mut Trainer, task: Task) -> Trainer {
-    let dir = tempfile::tempdir().unwrap();
-    trainer.save(dir.path().join("saved")).unwrap();
-    Trainer::resume(task, Checkpoint::open(dir.path().join("saved")).unwrap(), &cpu()).unwrap()
-}
 
 /// Stops and resumes at every multiple of `stride`, and compares whole checkpoints at the end.
 fn assert_resumes_exactly(task: &str, changes: &str, steps: u64, stride: usize) {
@@ -54,6 +48,19 @@ fn stopping_changes_nothing_with_several_environments_and_lasting_noise() {
         200,
         2,
     );
+}
+
+#[test]
+fn stopping_changes_nothing_while_episodes_are_open_or_stored_in_pieces() {
+    assert_resumes_exactly("push", "envs = 4\nn_step = 3\ntime_limit = 90", 480, 4);
+}
+
+#[test]
+fn the_replayed_goals_are_resumed() {
+    let mut trainer = start(built_in("push"), "");
+    step_to(&mut trainer, 90);
+    assert!(!trainer.replayed_goals().is_empty());
+    assert_eq!(reopened(&mut trainer, built_in("push")).replayed_goals(), trainer.replayed_goals());
 }
 
 #[test]

@@ -1,17 +1,24 @@
 use maxent::{
-    Action, ActionSpace, Backend, Config, Device, Env, EnvError, EnvSpec, Observation, Step, Task,
-    Trainer, nets::download,
+    Action, ActionSpace, Backend, Checkpoint, Config, Device, Env, EnvError, EnvSpec, Observation,
+    Step, Task, Trainer, nets::download,
 };
 
 pub fn cpu() -> Device {
     Backend::Cpu.device().unwrap()
 }
 
+/// The adapter that `MAXENT_ADAPTER` names, or the best.
+pub fn gpu() -> Device {
+    maxent::Adapter::open(std::env::var("MAXENT_ADAPTER").ok().as_deref()).unwrap().0
+}
+
 /// The device of every backend that is compiled in.
 pub fn devices() -> Vec<(Backend, Device)> {
     let compiled = [true, cfg!(feature = "ndarray"), cfg!(feature = "wgpu")];
     let backends = Backend::ALL.into_iter().zip(compiled).filter(|(_, compiled)| *compiled);
-    backends.map(|(backend, _)| (backend, backend.device().unwrap())).collect()
+    let device =
+        |backend: Backend| if backend == Backend::Wgpu { gpu() } else { backend.device().unwrap() };
+    backends.map(|(backend, _)| (backend, device(backend))).collect()
 }
 
 /// Settings for a run of a fraction of a second, with `changes` in TOML.
@@ -104,4 +111,20 @@ impl Env for Counter {
         (self.rule)(self.count, action, &mut step);
         Ok(step)
     }
+}
+
+#[track_caller]
+pub fn assert_names<T, E: ToString>(result: Result<T, E>, cause: &str) {
+    let message = result.err().expect("an error").to_string();
+    assert!(message.contains(cause), "`{message}` does not name `{cause}`");
+}
+
+pub fn reopened(trainer: &mut Trainer, task: Task) -> Trainer {
+    Trainer::resume(task, checkpoint_of(trainer), &cpu()).unwrap()
+}
+
+pub fn checkpoint_of(trainer: &mut Trainer) -> Checkpoint {
+    let dir = tempfile::tempdir().unwrap();
+    trainer.save(dir.path().join("saved")).unwrap();
+    Checkpoint::open(dir.path().join("saved")).unwrap()
 }

@@ -23,6 +23,11 @@ pub trait GoalRule {
     fn knows_terminations(&self) -> bool {
         true
     }
+
+    /// A part of the task's live state that the rule is known to read, which an audit refuses.
+    fn live_state(&self) -> Option<String> {
+        None
+    }
 }
 
 /// A step and the goal to judge it against, in the task's own units.

@@ -57,8 +57,8 @@ fn bit_flip_comes_in_sizes_up_to_its_limit() {
     assert_eq!(make("bit-flip").unwrap().spec().actions, ActionSpace::Discrete(20));
     assert_eq!(make("bit-flip-7").unwrap().spec().max_steps, Some(7));
     assert_eq!(summary("bit-flip-7"), summary("bit-flip"));
-    for name in ["bit-flip-0", "bit-flip-1025", "bit-flip-99999999999"] {
-        assert!(refusal(name).contains("from 1 to 1024"), "{name}");
+    for name in ["bit-flip-1", "bit-flip-1025", "bit-flip-99999999999"] {
+        assert!(refusal(name).contains("from 2 to 1024"), "{name}");
     }
 }
 
@@ -79,8 +79,26 @@ fn bit_flip_starts_unsolved_and_ends_with_the_last_wrong_bit() {
 
 #[test]
 fn every_task_has_a_summary_and_passes_the_checker() {
-    for name in NAMES.iter().chain(&["bit-flip-1", "bit-flip-4"]) {
+    for name in NAMES.iter().chain(&["bit-flip-2", "bit-flip-4"]) {
         assert!(summary(name).is_some(), "{name}");
         assert_eq!(check_env(make(name).unwrap().as_mut()), Ok(()), "{name}");
+    }
+}
+
+#[test]
+fn every_task_takes_another_time_limit_and_keeps_it_over_resets() {
+    for name in NAMES {
+        let mut env = make(name).unwrap();
+        assert_eq!((env.set_time_limit(2), env.spec().max_steps), (Ok(true), Some(2)), "{name}");
+        let (space, mut scaled) = (env.spec().actions, Vec::new());
+        let action = space.to_task_units(&vec![0.0; space.dim()], &mut scaled);
+        for seed in 0..2 {
+            env.reset(seed).unwrap();
+            assert_eq!(
+                [(); 2].map(|()| env.step(action).unwrap().truncated),
+                [false, true],
+                "{name}"
+            );
+        }
     }
 }

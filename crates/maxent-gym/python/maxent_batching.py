@@ -60,7 +60,7 @@ def used_arguments(function: Any) -> list[bool]:
 class GoalFunction:
     """One of the environment's functions of an achieved goal, a desired goal and an info."""
 
-    def __init__(self, name: str, function: Callable[..., Any], space: Any) -> None:
+    def __init__(self, name: str, function: Any, space: Any) -> None:
         self.name, self.function = name, function
         self.spaces = (space["achieved_goal"], space["desired_goal"])
         used = used_arguments(function)

@@ -1,11 +1,17 @@
 """Judges steps against other goals, with the environment's own functions."""
 
+import contextlib
+import copy
+import inspect
+import re
 import struct
 from typing import Any
 
 import maxent_info
 import numpy as np
 from maxent_batching import GoalFunction, Steps
+
+TAKES_AN_ITEM = r"self\.(\w+)\.(?:remove|discard|pop|popleft)\("
 
 
 def find_function(env: Any, name: str) -> GoalFunction | None:
@@ -16,6 +22,28 @@ def find_function(env: Any, name: str) -> GoalFunction | None:
     if getattr(function, "__isabstractmethod__", False):
         return None
     return GoalFunction(name, function, env.observation_space)
+
+
+def checklist_read_by(rule: GoalFunction) -> str | None:
+    """A collection that `step` takes items from and that decides the reward, as in FrankaKitchen.
+
+    Random play may never tick off an item, so real steps would show this only late in a run.
+    """
+    # Without source, or on a made-up step that the rule rejects, there is nothing to tell.
+    with contextlib.suppress(Exception):
+        task = rule.function.__self__
+        for name in re.findall(TAKES_AN_ITEM, inspect.getsource(task.step)):
+            if name not in rule.function.__code__.co_names:
+                continue
+            goal, items = copy.deepcopy(rule.spaces[0]).sample(), getattr(task, name)
+            with_items = rule.function(goal, goal, {})
+            try:
+                setattr(task, name, type(items)())
+                if rule.function(goal, goal, {}) != with_items:
+                    return f"`self.{name}`"
+            finally:
+                setattr(task, name, items)
+    return None
 
 
 class Judge:

@@ -14,7 +14,7 @@ from typing import Any
 
 import gymnasium as gym
 import maxent_task
-from maxent_goals import Judge, find_function
+from maxent_goals import Judge, checklist_read_by, find_function
 from maxent_spaces import Actions, Observations, Refusal
 from maxent_table import transition_table
 
@@ -45,6 +45,7 @@ class Slot:
             "layout": {"fields": self.observations.fields(), "action": self.actions.format()},
             "objection": maxent_task.objection(env),
             "has_rule": bool(self.goals),
+            "live_state": rule and checklist_read_by(rule),
             "knows_terminations": bool(self.goals and self.goals.terminated),
             # A user's module could wrap even those in something that is not.
             "shareable": b":" not in task

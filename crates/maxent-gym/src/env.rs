@@ -136,6 +136,10 @@ impl GoalRule for GymEnv {
         self.traits.knows_terminations
     }
 
+    fn live_state(&self) -> Option<String> {
+        self.traits.live_state.clone()
+    }
+
     fn judge_all(&mut self, queries: &[GoalQuery<'_>]) -> Result<Vec<GoalOutcome>, EnvError> {
         if queries.is_empty() {
             return Ok(Vec::new());

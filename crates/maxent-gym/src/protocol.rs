@@ -89,6 +89,7 @@ pub struct Traits {
     pub objection: Option<String>,
     /// Whether it has `compute_reward`.
     pub has_rule: bool,
+    pub live_state: Option<String>,
     /// Whether it has a `compute_terminated` that looks at its arguments.
     pub knows_terminations: bool,
     /// Whether its environments may share a process.

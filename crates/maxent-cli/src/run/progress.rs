@@ -37,8 +37,13 @@ impl Progress {
         if let Some(bar) = &self.bar {
             let steps = trainer.steps();
             bar.set_position(steps);
-            if let Some(score) = evaluation.map(score) {
-                bar.suspend(|| note(format_args!("{steps:>9} steps {seconds:>7.1} s  {score}")));
+            if let Some(evaluation) = evaluation {
+                let (score, episodes) = (score(evaluation), evaluation.episodes);
+                bar.suspend(|| {
+                    note(format_args!(
+                        "{steps:>9} steps {seconds:>7.1} s  {score} (n = {episodes})"
+                    ))
+                });
             }
         }
         for warning in trainer.warnings() {

@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use maxent::{EnvSpec, core::require_within};
+use maxent::{EnvSpec, core::require_within, train::EvalConfig};
 use serde::Deserialize;
 use toml::Table;
 
@@ -86,6 +86,10 @@ impl Plan {
                     [Some(&file.settings), file.task_settings.get(name), Some(&variant.settings)];
                 task.set_time_limit(own_limit);
                 let settings = Settings::settle(&mut task, variant.paper, |settings| {
+                    // A comparison needs whole evaluations, at the same steps in every run.
+                    if settings.config.eval.every == EvalConfig::AUTO_EVERY {
+                        settings.config.eval.every = EvalConfig::USUAL_INTERVAL;
+                    }
                     layers.into_iter().flatten().try_for_each(|layer| {
                         ensure!(
                             !layer.contains_key("seed"),

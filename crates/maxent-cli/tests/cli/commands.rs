@@ -12,6 +12,10 @@ fn train_learns_pendulum_and_leaves_a_run_that_the_other_commands_use() {
 
     assert_eq!(desk.json("eval runs/pendulum")["mean_return"], result["mean_return"]);
     assert_ne!(desk.json("eval runs/pendulum --seed 7")["mean_return"], result["mean_return"]);
+    assert_eq!(
+        desk.json("eval runs/pendulum/policy.safetensors")["mean_return"],
+        result["mean_return"]
+    );
     desk.run("export runs/pendulum --onnx policy.onnx");
     assert!(text(&desk.read("policy.onnx")).contains("observation"));
     assert!(text(&desk.read("runs/pendulum/report.html")).contains("pendulum"));
@@ -34,7 +38,7 @@ fn a_runs_config_repeats_the_run() {
     desk.run(&format!(
         "train bit-flip-5 {TINY} --algo soft-q --her final --seed 3 --steps 300 --out first"
     ));
-    desk.run("train bit-flip-5 --config first/config.toml --out second");
+    desk.run("train --config first/config.toml --out second");
     desk.assert_same_run("first", "second");
 }
 
@@ -48,6 +52,27 @@ fn later_sources_of_settings_win() {
     for line in ["task = \"push\"", "batch = 11", "lr = 0.25", "gamma = 0.75"] {
         assert!(printed.lines().any(|printed| printed == line), "{line} in {printed}");
     }
+}
+
+#[test]
+fn defaults_follow_the_time_limit_that_is_set() {
+    let printed = text(&Desk::new().run("preset push --set time_limit=125").stdout);
+    assert!(printed.contains("\ngamma = 0.98\n"), "{printed}");
+}
+
+#[test]
+fn a_run_that_cannot_learn_says_so_first_and_runs() {
+    let notes = Desk::new().notes("train push --steps 500");
+    assert!(notes.lines().nth(1).unwrap().contains("nothing will be learned"), "{notes}");
+}
+
+#[test]
+fn progress_counts_time_from_the_start_of_the_run() {
+    let desk = Desk::new();
+    desk.run(&format!("train pendulum {TINY} --steps 100 --out run"));
+    desk.write("run/metrics.csv", "steps,updates,episodes,seconds\n100.0,50.0,0.0,7000\n");
+    let notes = desk.notes("resume run --steps 200");
+    assert!(notes.contains("200 steps  70"), "{notes}");
 }
 
 #[test]

@@ -1,6 +1,11 @@
 //! The `maxent` program, run as a user would run it.
 
 mod commands;
+mod directory;
+#[cfg(unix)]
+mod gymnasium;
+#[cfg(target_os = "linux")]
+mod machines;
 mod refusals;
 #[cfg(unix)]
 mod signals;
@@ -40,6 +45,28 @@ impl Desk {
     fn command(&self, words: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_maxent"));
         command.args(words.split_whitespace()).current_dir(self.0.path());
+        command
+    }
+
+    /// What a command that succeeds says on stderr.
+    #[track_caller]
+    fn notes(&self, words: &str) -> String {
+        text(&self.run(words).stderr)
+    }
+
+    fn edit(&self, name: &str, from: &str, to: &str) {
+        let before = text(&self.read(name));
+        assert!(before.contains(from), "{name} has no `{from}`");
+        self.write(name, &before.replacen(from, to, 1));
+    }
+
+    /// Runs `script` in a shell that finds the program as `maxent`.
+    #[cfg(unix)]
+    fn shell(&self, script: &str) -> Command {
+        let programs = PathBuf::from(env!("CARGO_BIN_EXE_maxent")).with_file_name("");
+        let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
+        let mut command = Command::new("bash");
+        command.args(["-c", script]).env("PATH", path).current_dir(self.0.path());
         command
     }
 

@@ -53,7 +53,7 @@ fn a_study_takes_up_killed_runs_and_a_larger_budget_but_no_other_change() {
     let desk = desk_with(STUDY);
     desk.run("study small.toml");
     let killed = "point-maze/Uniform-b/seed-0";
-    for file in ["checkpoint.maxent", "run.json"] {
+    for file in ["checkpoint.maxent", "policy.safetensors", "run.json"] {
         fs::remove_file(desk.path(&format!("runs/small/{killed}/{file}"))).unwrap();
     }
     desk.write("small.toml", &STUDY.replace("steps = 200", "steps = 300"));
@@ -64,7 +64,7 @@ fn a_study_takes_up_killed_runs_and_a_larger_budget_but_no_other_change() {
     }
     assert!(text(&desk.read(&format!("runs/small/{killed}/run.json"))).contains("Uniform <b>"));
     desk.write("small.toml", &STUDY.replace("batch = 8", "batch = 9"));
-    desk.assert_refused("study small.toml", "other settings");
+    desk.assert_refused("study small.toml", "`batch` from 8 to 9");
 }
 
 #[test]
@@ -73,6 +73,7 @@ fn a_slip_in_the_file_shows_before_any_run_starts() {
         ("algo =", "algorithm =", "did you mean `algo`?"),
         ("\"ddpg\"", "\"soft-q\"", "variant `DDPG + PER` on point-maze"),
         ("[0, 1]", "[0, 0]", "must differ"),
+        ("DDPG + PER", "uniform b+", "`Uniform <b>` and `uniform b+`"),
         ("[0, 1]", "[]", "tasks × variants × seeds"),
         ("seeds =", "seed =", "unknown field `seed`"),
     ] {
@@ -81,4 +82,18 @@ fn a_slip_in_the_file_shows_before_any_run_starts() {
         assert!(!desk.path("runs").exists());
     }
     desk_with(STUDY).assert_refused("study small.toml --shard 3/3", "from 0 to N − 1");
+}
+
+#[test]
+fn solved_runs_stay_finished_when_the_budget_is_raised() {
+    let study = STUDY.replace("steps = 200", "steps = 200\nuntil_success = 0\neval.every = 100");
+    let desk = desk_with(&study);
+    desk.run("study small.toml");
+    let policy = "runs/small/point-maze/DDPG-PER/seed-0/policy.safetensors";
+    let solved = desk.read(policy);
+    desk.write("small.toml", &study.replace("steps = 200", "steps = 300"));
+    for _ in 0..2 {
+        assert_eq!(desk.notes("study small.toml").matches("already finished").count(), 4);
+    }
+    assert!(desk.read(policy) == solved);
 }

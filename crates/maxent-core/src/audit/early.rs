@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use super::{AuditError, Payment, is_close};
 use crate::{GoalQuery, GoalRule, Ranking, judge_checked};
 
-/// With fewer goals, what depends on the place cannot be told from what depends on the goal.
-const FEWEST_GOALS: usize = 10;
-/// Shares of the variance in the ranks of the extra rewards.
-const MOSTLY_EXPLAINED: f64 = 0.8;
+/// Shares of the variance in the ranks of the extra rewards. Among n goals, chance alone may explain
+/// up to `BY_CHANCE` / n.
+const BY_CHANCE: f64 = 8.0;
+const MOSTLY_EXPLAINED: f64 = 0.65;
 const FULLY_EXPLAINED: f64 = 0.999;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,6 +21,12 @@ pub(super) struct EarlyStep {
     #[serde(with = "serde_bytes")]
     pub info: Vec<u8>,
     pub payment: Payment,
+}
+
+impl EarlyStep {
+    pub fn query<'a>(&'a self, desired_goal: &'a [f32]) -> GoalQuery<'a> {
+        GoalQuery { achieved_goal: &self.achieved, desired_goal, info: &self.info }
+    }
 }
 
 /// Judges `steps` again, now that the task has moved on. `trifle` is a reward too small to matter.
@@ -34,11 +40,7 @@ pub(super) fn test(
     other_goals.rotate_left(steps.len() / 2);
     let achieved_goals: Vec<&[f32]> = steps.iter().map(|step| &*step.achieved).collect();
     let mut rewards_for = |goals: &[&[f32]]| -> Result<Vec<f32>, AuditError> {
-        let queries = steps.iter().zip(goals).map(|(step, desired_goal)| GoalQuery {
-            achieved_goal: &step.achieved,
-            desired_goal,
-            info: &step.info,
-        });
+        let queries = steps.iter().zip(goals).map(|(step, goal)| step.query(goal));
         let outcomes = judge_checked(rule, &queries.collect::<Vec<_>>())?;
         Ok(outcomes.into_iter().map(|outcome| outcome.reward).collect())
     };
@@ -63,12 +65,7 @@ pub(super) fn test(
     let has_changed = |(step, now): &(&EarlyStep, &f32)| !is_close(step.payment.by_rule, **now);
     // A tolerance that a curriculum tightens changes a few.
     if let Some((step, now)) = steps.iter().zip(&own).filter(has_changed).nth(steps.len() / 100) {
-        return Err(AuditError::Unsound(format!(
-            "reads the task's live state: it paid {} for the achieved goal {:?} and the desired \
-             goal {:?}, and later {now} for the same. Compute the reward from the two goals and the \
-             step's info alone",
-            step.payment.by_rule, step.achieved, step.goal
-        )));
+        return Err(AuditError::reads_live_state(step, &step.goal, step.payment.by_rule, *now));
     }
 
     let mut by_extra: Vec<&Payment> = steps.iter().map(|step| &step.payment).collect();
@@ -96,10 +93,9 @@ fn extras_follow_the_goal(steps: &[EarlyStep], judged: [(&[&[f32]], &[f32]); 2])
             })
     });
     let goals = steps.iter().map(|step| bytemuck::cast_slice::<f32, u32>(&step.goal));
-    let stands_out = |(own, other): (&f64, f64)| *own > MOSTLY_EXPLAINED && other < own / 2.0;
-    own[0] > FULLY_EXPLAINED
-        || (goals.collect::<HashSet<_>>().len() >= FEWEST_GOALS
-            && own.iter().zip(other).any(stands_out))
+    let enough = MOSTLY_EXPLAINED.max(BY_CHANCE / goals.collect::<HashSet<_>>().len() as f64);
+    let stands_out = |(own, other): (&f64, f64)| *own > enough && other < own / 2.0;
+    own[0] > FULLY_EXPLAINED || own.iter().zip(other).any(stands_out)
 }
 
 fn distance(one: &[f32], other: &[f32]) -> f32 {

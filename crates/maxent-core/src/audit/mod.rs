@@ -28,6 +28,9 @@ pub struct GoalAudit {
     steps: u64,
     total_shortfall: f64,
     early: Vec<EarlyStep>,
+    /// The first step, and what the rule then paid for the goal that it achieved. Each review asks
+    /// again, since the state that a rule reads may change only once the policy gets somewhere.
+    probe: Option<(EarlyStep, f32)>,
     /// By where the rule, and by where the task, says that the goal is met.
     contrasts: [Contrast; 2],
 }
@@ -44,6 +47,15 @@ pub enum AuditError {
 }
 
 impl AuditError {
+    fn reads_live_state(step: &EarlyStep, goal: &[f32], first: f32, later: f32) -> Self {
+        Self::Unsound(format!(
+            "reads the task's live state, and to that extent ignores the goal that it is given: it \
+             paid {first} for the achieved goal {:?} and the desired goal {goal:?}, and later \
+             {later} for the same. Compute the reward from the two goals and the step's info alone",
+            step.achieved
+        ))
+    }
+
     fn depends_on_the_goal(one: &Payment, other: &Payment) -> Self {
         Self::Unsound(format!(
             "differs from the real rewards by an amount that depends on the goal: a step paid {} \
@@ -86,6 +98,12 @@ impl GoalAudit {
         successes: &[Option<bool>],
         rule: &mut dyn GoalRule,
     ) -> Result<(), AuditError> {
+        if let Some(state) = rule.live_state() {
+            return Err(AuditError::Unsound(format!(
+                "reads {state}, which `step` changes, and to that extent ignores the goal that it \
+                 is given. Compute the reward from the two goals and the step's info alone"
+            )));
+        }
         // Where the goal moves, a task may judge by the old one or by the new.
         let goal_times = |episode: &Episode, t: usize| {
             t..t + 1 + usize::from(episode.desired_goal(t) != episode.desired_goal(t + 1))
@@ -97,6 +115,7 @@ impl GoalAudit {
                 goal_times(episode, t).map(|at| episode.query(t, episode.desired_goal(at))),
             );
         }
+        queries.extend(self.probe.iter().map(|(step, _)| step.query(&step.achieved)));
         let mut outcomes = judge_checked(rule, &queries)?.into_iter();
 
         let mut reviewed = Vec::new();
@@ -131,6 +150,7 @@ impl GoalAudit {
                     info: query.info.into(),
                     payment,
                 });
+                self.probe.get_or_insert_with(|| (self.early[0].clone(), best));
             }
             self.steps = self.steps.saturating_add(1);
             self.total_shortfall += f64::from(shortfall.abs());
@@ -138,10 +158,10 @@ impl GoalAudit {
         for (index, contrast) in self.contrasts.iter_mut().enumerate() {
             contrast.observe(reviewed.iter().map(|(payment, at_goal)| (*payment, at_goal[index])));
         }
-        self.test(rule)
+        self.test(outcomes.next().map(|probed| probed.reward), rule)
     }
 
-    fn test(&mut self, rule: &mut dyn GoalRule) -> Result<(), AuditError> {
+    fn test(&mut self, probed: Option<f32>, rule: &mut dyn GoalRule) -> Result<(), AuditError> {
         // Until then, a rule that ignores its goal would be blamed for something else.
         if self.steps < Self::EARLY_STEPS as u64 {
             return Ok(());
@@ -150,6 +170,11 @@ impl GoalAudit {
         if !self.early.is_empty() {
             early::test(&self.early, trifle, rule)?;
             self.early = Vec::new();
+        }
+        if let Some(((step, first), later)) = self.probe.as_ref().zip(probed)
+            && !is_close(*first, later)
+        {
+            return Err(AuditError::reads_live_state(step, &step.achieved, *first, later));
         }
         self.contrasts.iter().try_for_each(|contrast| contrast.test(trifle))
     }

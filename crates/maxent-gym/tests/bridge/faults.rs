@@ -71,6 +71,13 @@ fn an_exception_gives_its_traceback_and_leaves_the_worker_running() {
 fn results_of_the_wrong_form_are_explained() {
     assert_fails(spawn(&user_id("WrongSize")).reset(0), &["shape (1,), but its space has (3,)"]);
     assert_fails(spawn(&user_id("OldStyle")).reset(0), &["reset must return (observation, info)"]);
+    assert_fails(
+        spawn(&user_id("NoOptions")).reset(0),
+        &["reset(self, *, seed=None, options=None)"],
+    );
+    assert_fails(started("OldStep").step(Action::Discrete(0)), &["older `done` is now"]);
+    assert_eq!(started("NoInfo").step(Action::Discrete(0)).unwrap().reward, 1.0);
+    assert_fails(started("NoInfo").step(Action::Discrete(1)), &["must be a dict"]);
 }
 
 #[test]
@@ -105,4 +112,21 @@ fn announced_calls_happen_once_in_any_order_of_use() {
     assert_fails(env.step(up), &["another reset was announced first"]);
     assert_eq!(env.reset(5).unwrap().state, [0.0, 0.0]);
     assert_eq!(env.step(right).unwrap(), first);
+}
+
+#[test]
+#[ignore = "needs Python with Gymnasium-Robotics"]
+fn an_old_python_is_told_which_is_needed() {
+    let as_if_old = "-c 'import sys; sys.version_info = (3, 9, 18); exec(sys.argv[2])'";
+    assert_fails(spawn_wrapped(as_if_old), &["is Python 3.9", "Python 3.10 or later"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "needs Python with Gymnasium-Robotics"]
+fn a_worker_has_a_short_line_in_the_process_list() {
+    let mut env = spawn(&user_id("Hangs"));
+    let process = env.reset(0).unwrap().state[0];
+    let line = fs::read_to_string(format!("/proc/{process}/cmdline")).unwrap();
+    assert!(line.len() < 300 && line.contains("Hangs-v0"), "{line}");
 }

@@ -49,7 +49,7 @@ fn a_sound_function_comes_to_be_called_on_whole_batches() {
 
 #[test]
 #[ignore = "needs Python with Gymnasium-Robotics"]
-fn a_success_ends_the_episode_only_under_a_goal_that_it_meets() {
+fn only_compute_terminated_says_that_a_goal_ends_an_episode() {
     for class in ["EndsOnSuccess", "SaysWhenItEnds"] {
         let success = started(class).step(Action::Continuous(&[1.0, 0.0])).unwrap();
         let crash = started(class).step(Action::Continuous(&[0.0, -1.0])).unwrap();
@@ -61,7 +61,7 @@ fn a_success_ends_the_episode_only_under_a_goal_that_it_meets() {
             query(&success, &[3.0, 0.0]),
             query(&crash, &[1.0, 0.0]),
         ];
-        let expected = [(0.0, true), (-1.0, false), (-1.0, false)]
+        let expected = [(0.0, class == "SaysWhenItEnds"), (-1.0, false), (-1.0, false)]
             .map(|(reward, terminated)| GoalOutcome { reward, terminated });
         assert_eq!(spawn(&user_id(class)).judge_all(&queries).unwrap(), expected, "{class}");
     }

@@ -65,8 +65,23 @@ fn unsupported_tasks_are_refused_with_the_reason() {
         ("Huge", "over the limit of 1048576"),
         ("ManyChoices", "only Box and Discrete actions"),
         ("Unbounded", "bounds [-inf, inf]"),
-        ("NoRule", "no method compute_reward"),
     ] {
         assert_fails(GymEnv::spawn(&user_id(class), &GymConfig::default()), &[class, reason]);
     }
+}
+
+#[test]
+#[ignore = "needs Python with Gymnasium-Robotics"]
+fn fields_are_named_in_the_order_of_the_input() {
+    let layout = |class| spawn(&user_id(class)).layout().unwrap().to_string();
+    assert_eq!(layout("Nested"), "a.0 0..2 (one-hot), a.1 2..4, b 4..9 (one-hot), c 9..10");
+    assert_eq!(layout("Single"), "observation 0..2, achieved_goal 2..4, desired_goal 4..6");
+}
+
+#[test]
+#[ignore = "needs Python with Gymnasium-Robotics"]
+fn what_a_constructor_draws_is_the_same_in_every_copy() {
+    let [one, other] = [(); 2].map(|()| spawn(&user_id("DrawnOnce")).reset(0).unwrap().state);
+    assert_eq!(one, other);
+    assert!(one.windows(2).all(|pair| pair[0] != pair[1]), "{one:?}");
 }

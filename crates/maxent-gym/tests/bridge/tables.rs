@@ -1,6 +1,6 @@
 use maxent_gym::{GymConfig, Outcome, transition_table};
 
-use crate::assert_fails;
+use crate::{assert_fails, user_id};
 
 #[test]
 #[ignore = "needs Python with Gymnasium-Robotics"]
@@ -17,4 +17,15 @@ fn toy_text_tasks_give_their_tables() {
     let taxi = table("Taxi-v4").unwrap();
     assert_eq!((taxi.outcomes.len(), taxi.grid), (500, None));
     assert_fails(table("CartPole-v1"), &["no transition table"]);
+}
+
+#[test]
+#[ignore = "needs Python with Gymnasium-Robotics"]
+fn a_table_that_real_steps_contradict_is_refused() {
+    let table = |name| transition_table(&user_id(name), &GymConfig::default());
+    assert_fails(table("PaidLake"), &["contradict its table", "reward -0.1"]);
+    for name in ["StickyLake", "FickleTaxi"] {
+        assert_fails(table(name), &["contradict its table", "solve a JSON file"]);
+    }
+    assert_eq!(table("WatchedLake").unwrap().outcomes.len(), 64);
 }

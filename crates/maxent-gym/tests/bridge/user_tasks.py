@@ -3,6 +3,7 @@
 import ctypes
 import enum
 import os
+import random
 import signal
 import subprocess
 import time
@@ -106,6 +107,53 @@ class WrongSize(Task):
 class OldStyle(Task):
     def reset(self, *, seed=None, options=None):
         return self.observe()
+
+
+class OldStep(Task):
+    def step(self, action):
+        return self.observe(), 0.0, False, {}
+
+
+class NoOptions(Task):
+    def reset(self, seed=None):
+        return self.observe(), {}
+
+
+class NoInfo(Task):
+    def step(self, action):
+        return self.observe(), 1.0, False, False, [] if action else None
+
+
+class DrawnOnce(Task):
+    """Draws from every generator that nobody has seeded."""
+
+    observation_space = spaces.Box(0, 1, (5,))
+    on_import = np.random.rand()
+
+    def __init__(self):
+        fresh = np.random.default_rng().random()
+        self.drawn = [self.on_import, random.random(), fresh, self.np_random.random()]
+        self.drawn.append(self.observation_space.sample()[0])
+
+    def observe(self):
+        return self.drawn
+
+
+class Sticky(gym.Wrapper):
+    """Half of the time it turns the action to the left."""
+
+    def step(self, action):
+        return super().step((action + 1) % 4 if self.np_random.random() < 0.5 else action)
+
+
+def lake(wrap, **options):
+    return lambda: wrap(gym.make("FrozenLake-v1", **options))
+
+
+gym.register("PaidLake-v0", lake(lambda env: gym.wrappers.TransformReward(env, lambda r: r - 0.1)))
+gym.register("StickyLake-v0", lake(Sticky))
+gym.register("WatchedLake-v0", lake(gym.wrappers.RecordEpisodeStatistics, map_name="8x8"))
+gym.register("FickleTaxi-v0", lambda: gym.make("Taxi-v4", fickle_passenger=True))
 
 
 class Raises(Task):

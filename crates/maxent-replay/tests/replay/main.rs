@@ -3,6 +3,7 @@
 mod line;
 mod mep;
 mod n_step;
+mod open;
 mod per;
 mod refusals;
 mod relabelling;

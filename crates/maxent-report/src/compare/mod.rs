@@ -6,6 +6,8 @@ mod reach;
 mod summary;
 mod table;
 
+use std::collections::HashMap;
+
 pub(crate) use curve::Curve;
 pub use estimate::Estimate;
 pub use reach::Reach;
@@ -34,12 +36,13 @@ impl<'a> Group<'a> {
     }
 
     fn by(runs: impl IntoIterator<Item = &'a Run>, key: fn(&Run) -> &str) -> Vec<Self> {
-        let mut groups: Vec<Self> = Vec::new();
+        let (mut groups, mut places) = (Vec::new(), HashMap::new());
         for run in runs {
-            match groups.iter_mut().find(|group| group.name == key(run)) {
-                Some(group) => group.runs.push(run),
-                None => groups.push(Self { name: key(run), runs: vec![run] }),
-            }
+            let place = *places.entry(key(run)).or_insert_with(|| {
+                groups.push(Self { name: key(run), runs: Vec::new() });
+                groups.len() - 1
+            });
+            groups[place].runs.push(run);
         }
         groups
     }
