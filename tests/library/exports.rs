@@ -107,7 +107,7 @@ fn one_policy_of_each_kind() -> [Policy; 5] {
         ("pendulum", "hidden = [32, 32]"),
         ("push", "algo = 'sac'"),
         ("push", "algo = 'ddpg'\nnormalize = false\ngoal_offset = false"),
-        ("cartpole", "algo = 'sac'"),
+        ("cartpole", "algo = 'sac'\ntemperature.initial = 5"),
         ("bit-flip-6", "algo = 'soft-q'\ntemperature.initial = 1"),
     ]
     .map(|(task, changes)| {

@@ -179,6 +179,9 @@ fn a_rule_that_cannot_be_right_stops_the_run_early_with_both_values() {
         sparse(env, GoalQuery { desired_goal: &[env.goal], ..query })
     };
     let shrunk = |_: &Walker, step: &mut Step| step.observation.achieved_goal[0] /= 20.0;
+    let progress = |env: &Walker, step: &mut Step| {
+        step.reward += (env.position - 0.25 * env.push - env.goal).abs() - env.distance();
+    };
     let depends = "depends on the goal";
     for (env, cause) in [
         (walker(tenfold), "paid -10 where the rule pays -1"),
@@ -186,6 +189,7 @@ fn a_rule_that_cannot_be_right_stops_the_run_early_with_both_values() {
         (walker(shrunk), depends),
         (walker(|env, step| step.reward += 5.0 * f32::from(env.distance() <= 0.1)), depends),
         (walker(|env, step| step.reward = -env.distance()), depends),
+        (walker(progress), depends),
         (Walker { rule: dense, ..walker(tenfold) }, depends),
         (Walker { rule: dense, ..walker(with_crashes) }, depends),
         (Walker { rule: own_goal, ..walker(|_, _| {}) }, "ignores the goal that it is given"),
@@ -194,7 +198,6 @@ fn a_rule_that_cannot_be_right_stops_the_run_early_with_both_values() {
             "live state",
         ),
     ] {
-        println!("{cause}");
         assert_names(check_env(&mut env.clone()), cause);
         let mut trainer = start(env.clone().task(), "steps = 5000");
         assert_names(trainer.train(), cause);

@@ -170,6 +170,20 @@ fn parameters_go_by_name_in_policies_and_checkpoints() {
     );
 }
 
+#[test]
+fn the_parameters_of_format_1_still_go_by_their_place() {
+    let (dir, task) = (fixture("format-1/own-network"), built_in("multi-goal"));
+    let checkpoint = Checkpoint::open(dir.join("checkpoint.maxent")).unwrap();
+    let shape = NetworkShape::of_policy(checkpoint.config(), task.spec()).unwrap();
+    let loaded =
+        Policy::load_with(dir.join("policy.safetensors"), PlainFirst::new(shape, &cpu()), &cpu());
+    let resumed = Trainer::builder(task, &cpu()).policy(PlainFirst::new).resume(checkpoint);
+    for policy in [loaded.unwrap(), resumed.unwrap().policy().unwrap()] {
+        let outputs = download(policy.outputs(&[0.3, -1.0]).unwrap());
+        assert_close(&outputs, &[0.476_041, -0.545_141, -2.159_228, 0.992_851], 1e-5, "outputs");
+    }
+}
+
 /// Drops NaN from its output, as a GPU's fast arithmetic may.
 #[derive(Module, Debug)]
 struct HidesNan {

@@ -128,3 +128,7 @@ pub fn checkpoint_of(trainer: &mut Trainer) -> Checkpoint {
     trainer.save(dir.path().join("saved")).unwrap();
     Checkpoint::open(dir.path().join("saved")).unwrap()
 }
+
+pub fn fixture(name: &str) -> std::path::PathBuf {
+    [env!("CARGO_MANIFEST_DIR"), "tests/fixtures", name].iter().collect()
+}

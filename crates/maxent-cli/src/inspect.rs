@@ -40,6 +40,7 @@ pub fn eval(args: EvalArgs, machine: &Machine) -> Result<()> {
     let evaluation = evaluator.evaluate(&policy)?;
     let training = read_rows(&dir).unwrap_or_default().pop().unwrap_or_default();
     if same_task
+        && task.spec().max_steps == policy.spec().max_steps
         && training.updates > 0
         && let Some(train_return) = training.train_return
         && evaluation.falls_short_of(train_return, training.train_success_rate)

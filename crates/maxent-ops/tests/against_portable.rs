@@ -9,8 +9,12 @@ use maxent_ops::{Adam, Polyak, Sample, StackLayout, portable};
 /// Each device that has kernels.
 fn devices() -> Vec<Device> {
     #[cfg(feature = "wgpu")]
-    static GPU: std::sync::LazyLock<Device> =
-        std::sync::LazyLock::new(|| Device::wgpu_options().init().unwrap());
+    static GPU: std::sync::LazyLock<Device> = std::sync::LazyLock::new(|| {
+        use burn::tensor::wgpu::WgpuBackend::{Auto, Gl};
+        // Under OpenGL the kernels go through WGSL, as on DirectX 12 and older Vulkan cards.
+        let is_gl = std::env::var("MAXENT_ADAPTER").is_ok_and(|choice| choice == "(gl");
+        Device::wgpu_options().graphics_api(if is_gl { Gl } else { Auto }).init().unwrap()
+    });
     vec![
         Device::flex(),
         #[cfg(feature = "wgpu")]

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{AuditError, Payment, is_close};
 use crate::{GoalQuery, GoalRule, Ranking, judge_checked};
 
+const FEWEST_STEPS: usize = 100;
 /// Shares of the variance in the ranks of the extra rewards. Among n goals, chance alone may explain
 /// up to `BY_CHANCE` / n.
 const BY_CHANCE: f64 = 8.0;
@@ -45,9 +46,10 @@ pub(super) fn test(
         Ok(outcomes.into_iter().map(|outcome| outcome.reward).collect())
     };
     let (own, other) = (rewards_for(&own_goals)?, rewards_for(&other_goals)?);
+    let best = rewards_for(&achieved_goals)?;
 
     if own == other
-        && own == rewards_for(&achieved_goals)?
+        && own == best
         && let Some(index) = steps.iter().position(|step| step.achieved != step.goal)
     {
         let EarlyStep { achieved, goal, payment, .. } = &steps[index];
@@ -68,34 +70,42 @@ pub(super) fn test(
         return Err(AuditError::reads_live_state(step, &step.goal, step.payment.by_rule, *now));
     }
 
+    // The jump of a sparse rule at the goal would hide a dense reward that falls all the way there.
+    let all = Vec::from_iter(0..steps.len());
+    let away = all.iter().copied().filter(|&row| own[row] < best[row]).collect();
+    let judged = [(&*own_goals, &*own), (&*other_goals, &*other)];
     let mut by_extra: Vec<&Payment> = steps.iter().map(|step| &step.payment).collect();
     by_extra.sort_by(|left, right| left.extra().total_cmp(&right.extra()));
     if let [least, .., most] = by_extra[..]
         && most.extra() - least.extra() > trifle
-        && extras_follow_the_goal(steps, [(&own_goals, &own), (&other_goals, &other)])
+        && [all, away].iter().any(|rows| extras_follow_the_goal(steps, rows, judged))
     {
         return Err(AuditError::depends_on_the_goal(least, most));
     }
     Ok(())
 }
 
-/// Whether the extra rewards go with each step's own goal, and not with another episode's.
-fn extras_follow_the_goal(steps: &[EarlyStep], judged: [(&[&[f32]], &[f32]); 2]) -> bool {
-    let extras = centred_ranks(steps.iter().map(|step| step.payment.extra()));
+/// Whether the extra rewards in `rows` go with each step's own goal, and not with another episode's.
+/// `judged` has the goals and the rule's rewards for them, first the own and then the others.
+fn extras_follow_the_goal(
+    steps: &[EarlyStep],
+    rows: &[usize],
+    judged: [(&[&[f32]], &[f32]); 2],
+) -> bool {
+    let ranks_of = |value: &dyn Fn(usize) -> f32| centred_ranks(rows.iter().copied().map(value));
+    let extras = ranks_of(&|row| steps[row].payment.extra());
     let [own, other] = judged.map(|(goals, rewards)| {
-        let pairs = || steps.iter().zip(goals);
-        let left = || pairs().map(|(step, goal)| distance(&step.achieved, goal));
-        let before = pairs().map(|(step, goal)| distance(&step.achieved_before, goal));
-        let progress = before.zip(left()).map(|(before, left)| before - left);
-        [centred_ranks(rewards.iter().copied()), centred_ranks(left()), centred_ranks(progress)]
-            .map(|ranks| {
-                dot(&ranks, &extras).powi(2) / (dot(&ranks, &ranks) * dot(&extras, &extras))
-            })
+        let left = |row: usize| distance(&steps[row].achieved, goals[row]);
+        let progress = |row: usize| distance(&steps[row].achieved_before, goals[row]) - left(row);
+        [ranks_of(&|row| rewards[row]), ranks_of(&left), ranks_of(&progress)].map(|ranks| {
+            dot(&ranks, &extras).powi(2) / (dot(&ranks, &ranks) * dot(&extras, &extras))
+        })
     });
-    let goals = steps.iter().map(|step| bytemuck::cast_slice::<f32, u32>(&step.goal));
+    let goals = rows.iter().map(|&row| bytemuck::cast_slice::<f32, u32>(&steps[row].goal));
     let enough = MOSTLY_EXPLAINED.max(BY_CHANCE / goals.collect::<HashSet<_>>().len() as f64);
     let stands_out = |(own, other): (&f64, f64)| *own > enough && other < own / 2.0;
-    own[0] > FULLY_EXPLAINED || own.iter().zip(other).any(stands_out)
+    rows.len() >= FEWEST_STEPS
+        && (own[0] > FULLY_EXPLAINED || own.iter().zip(other).any(stands_out))
 }
 
 fn distance(one: &[f32], other: &[f32]) -> f32 {
