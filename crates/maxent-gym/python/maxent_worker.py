@@ -61,8 +61,10 @@ class Slot:
 
     def set_time_limit(self, data: bytes) -> bytes:
         limits = maxent_task.time_limits(self.env)
-        for limit in limits:
-            limit._max_episode_steps = int.from_bytes(data, "little")
+        steps = int.from_bytes(data, "little")
+        for index, limit in enumerate(limits):
+            # An inner one may count the steps that a wrapper between them repeats.
+            limit._max_episode_steps = max(steps, limit._max_episode_steps) if index else steps
         return bytes([bool(limits)])
 
     def reset(self, data: bytes) -> bytes:

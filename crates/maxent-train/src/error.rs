@@ -52,6 +52,12 @@ pub enum TrainError {
         /// The updates so far.
         updates: u64,
     },
+    /// Only the first episode of each environment lasted.
+    #[error(
+        "every episode after the first has ended on its first step, so something outlives `reset`; \
+         make it clear the task's step counter and flags"
+    )]
+    BrokenReset,
     /// An evaluation was left early, at the request of an [`Interrupt`](maxent_core::Interrupt).
     #[error("the evaluation was interrupted")]
     Interrupted,

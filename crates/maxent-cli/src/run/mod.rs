@@ -142,7 +142,7 @@ impl Run {
         let (steps, resume) =
             (self.trainer.steps(), format!("maxent resume {}", quoted(&self.directory)));
         let way_on = match &error {
-            _ if error.is_from_task() && self.save().is_ok() => {
+            _ if error.is_from_task() && steps > 0 && self.save().is_ok() => {
                 format!("it is saved, and `{resume}` goes on with another episode")
             }
             TrainError::Diverged { .. } => {

@@ -1,4 +1,4 @@
-//! Tasks as people write them, from `habits.py`.
+//! Tasks as people write them, from `habits.py` and `unseen.py`.
 
 use std::process::Command;
 
@@ -66,6 +66,19 @@ fn what_cannot_be_learned_rightly_is_refused_with_the_remedy() {
         desk.assert_refused(&format!("train gym:habits:{task}-v0 {SMALL} --steps 6000"), cause);
     }
     desk.run(&format!("train gym:habits:Aimless-v0 {TINY} --steps 200 --her none"));
+}
+
+#[test]
+#[ignore = "needs Python with Gymnasium-Robotics"]
+fn odd_tasks_pass_the_audit_and_broken_ones_are_refused() {
+    let desk = Desk::new();
+    desk.write("unseen.py", include_str!("unseen.py"));
+    let train = |task| format!("train gym:unseen:{task}-v0 {TINY} --steps 1500");
+    for task in ["Gantry", "Courier", "Plotter", "Warehouse", "Drone", "Shower", "Tanks", "Puck"] {
+        assert!(!desk.notes(&train(task)).contains("did not repeat"), "{task}");
+    }
+    desk.assert_refused(&train("Ferry"), "`step` probably forgets to update it");
+    desk.assert_refused(&train("Kiln"), "something outlives `reset`");
 }
 
 #[test]

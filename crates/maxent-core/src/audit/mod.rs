@@ -27,6 +27,9 @@ pub struct GoalAudit {
     pub endings: Endings,
     steps: u64,
     total_shortfall: f64,
+    /// Whether any step has changed the achieved goal.
+    #[serde(default)]
+    has_moved: bool,
     early: Vec<EarlyStep>,
     /// The first step, and what the rule then paid for the goal that it achieved. Each review asks
     /// again, since the state that a rule reads may change only once the policy gets somewhere.
@@ -152,13 +155,20 @@ impl GoalAudit {
                 });
                 self.probe.get_or_insert_with(|| (self.early[0].clone(), best));
             }
+            self.has_moved |= episode.achieved_goal(t) != episode.achieved_goal(t + 1);
             self.steps = self.steps.saturating_add(1);
             self.total_shortfall += f64::from(shortfall.abs());
         }
         for (index, contrast) in self.contrasts.iter_mut().enumerate() {
             contrast.observe(reviewed.iter().map(|(payment, at_goal)| (*payment, at_goal[index])));
         }
-        self.test(outcomes.next().map(|probed| probed.reward), rule)
+        self.test(outcomes.next().map(|probed| probed.reward), rule).map_err(|error| match error {
+            AuditError::Unsound(fault) if !self.has_moved => AuditError::Unsound(format!(
+                "gets an achieved goal that no step has changed, so `step` probably forgets to \
+                 update it. As it is, the rule {fault}"
+            )),
+            other => other,
+        })
     }
 
     fn test(&mut self, probed: Option<f32>, rule: &mut dyn GoalRule) -> Result<(), AuditError> {

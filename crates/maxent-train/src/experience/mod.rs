@@ -147,7 +147,8 @@ impl Experience {
         for &index in &ended {
             self.envs[index].announce_reset(self.lanes[index].next_seed())?;
         }
-        ended.into_iter().try_for_each(|index| self.restart(index))
+        ended.into_iter().try_for_each(|index| self.restart(index))?;
+        (!self.tally.reset_seems_broken(self.lanes.len())).ok_or(TrainError::BrokenReset)
     }
 
     /// Lends the first environment to `work`, and cuts its episode short for that.

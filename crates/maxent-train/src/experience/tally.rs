@@ -36,6 +36,9 @@ pub struct Tally {
     /// The length of an episode that the task truncated before the time limit.
     #[serde(default)]
     pub early_truncation: Option<usize>,
+    /// The episodes that ended on their first step.
+    #[serde(default)]
+    instant_episodes: u64,
     /// The most steps that a piece of an episode has had.
     #[serde(default)]
     pub longest: usize,
@@ -57,6 +60,7 @@ impl Tally {
             first_reward: None,
             has_signal: false,
             early_truncation: None,
+            instant_episodes: 0,
             longest: 0,
         }
     }
@@ -69,6 +73,7 @@ impl Tally {
 
     pub fn count_episode(&mut self, outcome: Outcome, last: &Step, time_limit: usize) {
         self.episodes += 1;
+        self.instant_episodes += u64::from(outcome.steps == 1);
         self.episodes_cut += u64::from(!last.ends_episode());
         if !last.terminated && outcome.steps < time_limit {
             self.early_truncation = Some(outcome.steps);
@@ -77,6 +82,15 @@ impl Tally {
             self.recent.pop_front();
         }
         self.recent.push_back(outcome);
+    }
+
+    /// Whether each of `envs` environments has had one real episode, and then a hundred that ended
+    /// at once. No task does that by chance.
+    pub fn reset_seems_broken(&self, envs: usize) -> bool {
+        let (envs, lasting) = (envs as u64, self.episodes.saturating_sub(self.instant_episodes));
+        lasting <= envs
+            && self.longest >= 5
+            && (100 * envs..101 * envs).contains(&self.instant_episodes)
     }
 
     /// Takes note of batch number `index`.
