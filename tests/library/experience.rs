@@ -1,8 +1,8 @@
 //! Learning while episodes are open, time limits, and what a run says of itself.
 
 use maxent::{
-    Config, Trainer,
-    core::Interrupt,
+    Action, ActionSpace, Config, Env, EnvError, EnvSpec, Observation, Step, Task, Trainer,
+    core::{Ending, Interrupt},
     replay::{Selection, Selector, Store},
     train::Warning,
 };
@@ -103,6 +103,53 @@ fn the_limit_that_is_set_is_the_tasks_limit_or_is_refused() {
 
     let config = tiny(&Counter::new(10).task(), "time_limit = 11");
     assert_names(Trainer::new(Counter::new(10).task(), config, &cpu()), "its episodes at 10 steps");
+}
+
+#[test]
+fn a_termination_by_an_unobserved_clock_is_a_time_limit_and_any_other_is_kept() {
+    type Observe = fn(usize, f32) -> Vec<f32>;
+    let endings = |observe: Observe| {
+        let task = Task::new("deadline", move || Deadline { observe, steps: 0 }).unwrap();
+        let mut trainer = start(task, "warmup_steps = 1000");
+        step_to(&mut trainer, 12 * 20);
+        let mut endings: Vec<_> =
+            trainer.replay().episodes().map(|episode| episode.ending()).collect();
+        endings.dedup();
+        (endings, trainer.warnings())
+    };
+    let hidden = (vec![Ending::Truncated], vec![Warning::HiddenTimeLimit(20)]);
+    assert_eq!(endings(|_, action| vec![action]), hidden);
+
+    let clock: Observe = |steps, action| vec![action, steps as f32];
+    // No single number is new at the end.
+    let to_do: Observe = |steps, _| (0..20).map(|item| f32::from(item + 1 >= steps)).collect();
+    for observe in [clock, to_do] {
+        assert_eq!(endings(observe), (vec![Ending::Terminated], vec![]));
+    }
+}
+
+/// Terminates at its 20th step, and observes what it makes of its steps and the last action.
+struct Deadline {
+    observe: fn(usize, f32) -> Vec<f32>,
+    steps: usize,
+}
+
+impl Env for Deadline {
+    fn spec(&self) -> EnvSpec {
+        let state_dim = (self.observe)(0, 0.0).len();
+        EnvSpec { state_dim, goal_dim: 0, actions: ActionSpace::unit_box(1), max_steps: None }
+    }
+
+    fn reset(&mut self, _: u64) -> Result<Observation, EnvError> {
+        self.steps = 0;
+        Ok(Observation::plain((self.observe)(0, 0.0)))
+    }
+
+    fn step(&mut self, action: Action<'_>) -> Result<Step, EnvError> {
+        self.steps += 1;
+        let observation = Observation::plain((self.observe)(self.steps, action.continuous(1)?[0]));
+        Ok(Step { observation, terminated: self.steps == 20, ..Step::default() })
+    }
 }
 
 #[test]

@@ -112,6 +112,11 @@ impl Episode {
         Ok(())
     }
 
+    /// Makes it count as cut short, whatever its last step said.
+    pub fn mark_truncated(&mut self) {
+        self.ending = Ending::Truncated;
+    }
+
     /// These of its steps as an episode of their own, which is truncated unless it has the last.
     pub fn piece(&self, steps: Range<usize>) -> Self {
         let Range { start, end } = steps;

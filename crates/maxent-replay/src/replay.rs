@@ -90,6 +90,11 @@ impl Replay {
         Ok(())
     }
 
+    /// Makes every stored episode of `steps` steps count as cut short by a time limit.
+    pub fn mark_truncated(&mut self, steps: usize) {
+        self.store.mark_truncated(steps);
+    }
+
     /// Changes the most steps whose rewards one sample sums.
     pub fn set_n_step(&mut self, n_step: usize) -> Result<(), ReplayError> {
         require_within("n_step", n_step, 1..=MAX_N_STEP)?;

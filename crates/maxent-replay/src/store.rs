@@ -107,6 +107,11 @@ impl Store {
         episodes.try_for_each(|episode| self.audit.review(episode, 0, &[], rule))
     }
 
+    pub(crate) fn mark_truncated(&mut self, steps: usize) {
+        let episodes = self.episodes.iter_mut().filter(|episode| episode.len() == steps);
+        episodes.for_each(|episode| Arc::make_mut(episode).mark_truncated());
+    }
+
     pub(crate) fn draw_uniformly(&self, count: usize, rng: &mut Rng) -> Vec<Pick> {
         self.table.draw(count, rng)
     }

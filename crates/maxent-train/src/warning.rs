@@ -18,6 +18,8 @@ pub enum Warning {
     EpisodesCut(usize),
     /// The task truncated an episode of this many steps, before the `time_limit` that was set.
     TruncatedEarly(usize),
+    /// The task terminates its episodes at this step, which counts as a time limit.
+    HiddenTimeLimit(usize),
     /// A fit of MEP's density failed, for this reason.
     FailedRefit(String),
     /// An episode could not be taken up where it was saved.
@@ -59,6 +61,11 @@ impl fmt::Display for Warning {
             Self::TruncatedEarly(steps) => format!(
                 "the task itself truncated an episode at {steps} steps, before `time_limit`; \
                  raise its own limit too"
+            ),
+            Self::HiddenTimeLimit(steps) => format!(
+                "the task terminates at step {steps}, and nothing that it observes tells the time, so \
+                 that is learned as a time limit. Report it as `truncated` or, if the deadline \
+                 matters, add the time to the observation"
             ),
             Self::FailedRefit(cause) => {
                 format!("a fit of MEP's density failed, so the one before was kept: {cause}")

@@ -5,6 +5,7 @@
 
 mod lane;
 mod tally;
+mod timeouts;
 
 pub use lane::Lane;
 use maxent_core::{Env, EnvError, EnvSpec, Episode, NO_GOAL_RULE, Witness};
@@ -135,6 +136,9 @@ impl Experience {
             self.tally.count_step(&step);
             if step.ends_episode() || lane.steps(&self.spec) >= time_limit {
                 self.tally.count_episode(lane.outcome(&self.spec, &step), &step, time_limit);
+                if self.tally.timeouts.observe(lane.steps(&self.spec), step.terminated) {
+                    lane.episode.mark_truncated();
+                }
                 ended.push(index);
             } else if lane.episode.len() >= piece_steps(&self.config) {
                 self.close(index)?;
@@ -148,6 +152,7 @@ impl Experience {
             self.envs[index].announce_reset(self.lanes[index].next_seed())?;
         }
         ended.into_iter().try_for_each(|index| self.restart(index))?;
+        self.tally.timeouts.decide(&mut self.replay);
         (!self.tally.reset_seems_broken(self.lanes.len())).ok_or(TrainError::BrokenReset)
     }
 

@@ -5,6 +5,7 @@ use maxent_nets::Normalizer;
 use maxent_replay::Batch;
 use serde::{Deserialize, Serialize};
 
+use super::timeouts::Timeouts;
 use crate::{Config, evaluate::Outcome, learner::ValueRange};
 
 const RECENT_EPISODES: usize = 100;
@@ -36,6 +37,8 @@ pub struct Tally {
     /// The length of an episode that the task truncated before the time limit.
     #[serde(default)]
     pub early_truncation: Option<usize>,
+    #[serde(default)]
+    pub timeouts: Timeouts,
     /// The episodes that ended on their first step.
     #[serde(default)]
     instant_episodes: u64,
@@ -60,6 +63,7 @@ impl Tally {
             first_reward: None,
             has_signal: false,
             early_truncation: None,
+            timeouts: Timeouts::default(),
             instant_episodes: 0,
             longest: 0,
         }

@@ -41,6 +41,7 @@ impl Trainer {
                 .early_truncation
                 .filter(|_| self.task.has_other_time_limit())
                 .map(Warning::TruncatedEarly),
+            tally.timeouts.hidden_limit().map(Warning::HiddenTimeLimit),
             (selector.failed_refits > 0).then_some(Warning::FailedRefit(selector.last_failure)),
             (unsaved.inexact_resumes > 0).then_some(Warning::InexactResume),
             unsaved.no_copies.clone(),
