@@ -73,12 +73,12 @@ fn what_cannot_be_learned_rightly_is_refused_with_the_remedy() {
 fn odd_tasks_pass_the_audit_and_broken_ones_are_refused() {
     let desk = Desk::new();
     desk.write("unseen.py", include_str!("unseen.py"));
-    let train = |task| format!("train gym:unseen:{task}-v0 {TINY} --steps 1500");
+    let train = |task, steps| format!("train gym:unseen:{task}-v0 {TINY} --steps {steps}");
     for task in ["Gantry", "Courier", "Plotter", "Warehouse", "Drone", "Shower", "Tanks", "Puck"] {
-        assert!(!desk.notes(&train(task)).contains("did not repeat"), "{task}");
+        assert!(!desk.notes(&train(task, 1500)).contains("did not repeat"), "{task}");
     }
-    desk.assert_refused(&train("Ferry"), "`step` probably forgets to update it");
-    desk.assert_refused(&train("Kiln"), "something outlives `reset`");
+    desk.assert_refused(&train("Ferry", 9000), "`step` probably forgets to update it");
+    desk.assert_refused(&train("Kiln", 1500), "something outlives `reset`");
 }
 
 #[test]

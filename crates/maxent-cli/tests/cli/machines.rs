@@ -57,3 +57,26 @@ int fdatasync(int file) { errno = EOPNOTSUPP; return -1; }";
         );
     }
 }
+
+#[test]
+#[ignore = "needs `unshare`, and the right to use it"]
+fn the_limit_of_the_processes_own_cgroup_counts() {
+    // In a namespace of its own, made-up files of either cgroup version limit only its own group.
+    const UNDER_A_LIMIT: &str = r#"
+mount -t tmpfs none /sys/fs/cgroup
+group=$(grep :memory: /proc/self/cgroup) && top=/sys/fs/cgroup/memory || top=/sys/fs/cgroup
+group=${group:-$(grep ^0:: /proc/self/cgroup)}
+folder=$top${group##*:} limit=300000000
+mkdir -p "$folder"
+while [ "${#folder}" -ge "${#top}" ]; do
+    echo $limit | tee "$folder"/memory.{max,limit_in_bytes} >/dev/null
+    echo 0 | tee "$folder"/memory.{current,usage_in_bytes} >/dev/null
+    printf 'anon 0\ntotal_rss 0\n' >"$folder"/memory.stat
+    folder=${folder%/*} limit=9000000000000000
+done
+exec maxent train pendulum --hidden 2500,2500 --steps 1"#;
+    let desk = Desk::new();
+    desk.write("job", UNDER_A_LIMIT);
+    let output = desk.shell("unshare --map-root-user --mount bash job").output().unwrap();
+    assert!(text(&output.stderr).contains("may have 0.28"), "{output:?}");
+}

@@ -2,6 +2,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{SuccessAt, metrics::mean};
 
+/// Fewer episodes say too little of their own spread.
+const FEWEST_TO_COMPARE: usize = 5;
+
 /// How a policy did over some episodes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -74,6 +77,7 @@ impl Evaluation {
         let gap = train_return - self.mean_return;
         let size = train_return.abs().max(self.mean_return.abs());
         !self.stochastic
+            && self.episodes >= FEWEST_TO_COMPARE
             && (rates.is_some_and(|(train, own)| train - own > noise(0.5).max(0.3))
                 || gap > noise(self.std_return).max(0.5 * size))
     }
