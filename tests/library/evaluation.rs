@@ -67,6 +67,17 @@ fn a_curriculum_is_evaluated_at_the_level_that_training_has_reached() {
 }
 
 #[test]
+fn a_resume_with_another_time_limit_is_not_taken_for_a_task_with_state() {
+    let mut trainer = start(built_in("push"), "steps = 60");
+    trainer.train().unwrap();
+    let (mut checkpoint, mut config) = (checkpoint_of(&mut trainer), trainer.config().clone());
+    config.time_limit = 30;
+    checkpoint.reconfigure(config).unwrap();
+    let mut resumed = Trainer::resume(built_in("push"), checkpoint, &cpu()).unwrap();
+    assert_eq!((resumed.train().unwrap().mean_length, resumed.warnings()), (30.0, vec![]));
+}
+
+#[test]
 fn a_task_of_which_only_one_can_exist_trains_and_evaluates() {
     let only_one = || {
         let made = AtomicU64::new(0);

@@ -44,7 +44,7 @@ impl ReplayConfig {
     }
 }
 
-/// Keeps the latest whole episodes, and draws batches of relabelled n-step samples from them.
+/// Keeps the latest episodes, and draws batches of relabelled n-step samples from them.
 pub struct Replay {
     config: ReplayConfig,
     store: Store,

@@ -132,7 +132,7 @@ impl Checkpoint {
     }
 
     pub(crate) fn restore(mut self, trainer: &mut Trainer) -> Result<(), TrainError> {
-        let Body { progress: Standing { mut progress, tally }, updates, mut tensors, lanes } =
+        let Body { progress: Standing { mut progress, mut tally }, updates, mut tensors, lanes } =
             rmp_serde::from_read(&mut self.reader).map_err(|cause| unusable(&self.path, cause))?;
         let other_networks = |name: &str| {
             unusable(&self.path, format!("it was saved with other networks (at `{name}`)"))
@@ -154,6 +154,7 @@ impl Checkpoint {
         for Change { key, .. } in &self.changes {
             progress.reached_success &= !matches!(&**key, "until_success" | "eval.success");
             progress.evaluation.take_if(|_| key.starts_with("eval.") || key == "time_limit");
+            tally.witness.take_if(|_| key == "time_limit");
         }
         trainer.progress = progress;
 
