@@ -27,7 +27,10 @@ fn what_would_not_fit_under_a_limit_on_memory_is_refused_at_the_start() {
 
     // Its episodes turn out to be far shorter than its limit.
     let short = "train bit-flip-2 --set time_limit=1000 --set capacity=1e7 --steps 1e7";
-    let output = desk.shell(&format!("ulimit -v 1500000; exec maxent {short} --threads 2")).output().unwrap();
+    let output = desk
+        .shell(&format!("ulimit -v 1500000; exec maxent {short} --threads 2"))
+        .output()
+        .unwrap();
     assert!(text(&output.stderr).contains("stopped at step 1001"), "{output:?}");
 
     let fits = format!("ulimit -v 1500000; exec maxent train push {TINY} --steps 100 --threads 2");
