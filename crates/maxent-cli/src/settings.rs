@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use maxent::{Backend, Checkpoint, Config, Task, replay::HerStrategy};
+use maxent::{Backend, Checkpoint, Config, Task, Trainer, replay::HerStrategy};
 use toml::{Table, Value};
 
 use crate::{args::SettingsArgs, machine::Machine};
@@ -83,6 +83,11 @@ impl Settings {
             }
         }
         Ok(())
+    }
+
+    /// Starts a run of `task` with them.
+    pub fn trainer(&self, task: Task, machine: &Machine) -> Result<Trainer> {
+        Ok(Trainer::new(task, self.config.clone(), &machine.device(self.device)?)?)
     }
 
     /// Those that a checkpoint holds.

@@ -3,7 +3,6 @@
 use std::{process::ExitCode, time::Instant};
 
 use anyhow::Result;
-use maxent::Trainer;
 use maxent_report::RunRecord;
 use serde_json::json;
 
@@ -20,7 +19,7 @@ pub fn train(args: TrainArgs, machine: &Machine) -> Result<ExitCode> {
     let started = Instant::now();
     let (task, settings) = Settings::resolve(&args.settings, machine)?;
     let variant = settings.variant();
-    let trainer = Trainer::new(task, settings.config, &machine.device(settings.device)?)?;
+    let trainer = settings.trainer(task, machine)?;
     machine.listen()?;
     let directory = match args.out {
         Some(path) => RunDirectory::for_new_run(path)?,

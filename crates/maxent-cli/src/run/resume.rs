@@ -27,8 +27,7 @@ pub fn resume(
     if !checkpoint_path.exists() {
         directory.refuse_to_go_back(None)?;
         let (task, settings) = SettingsFile::read(&config_path)?.start(machine, change)?;
-        let trainer =
-            Trainer::new(task, settings.config.clone(), &machine.device(settings.device)?)?;
+        let trainer = settings.trainer(task, machine)?;
         return Ok(Resumed { trainer, settings, changes: Vec::new() });
     }
     let mut checkpoint = Checkpoint::open(checkpoint_path)?;

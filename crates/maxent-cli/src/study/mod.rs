@@ -12,10 +12,7 @@ use std::{
 };
 
 use anyhow::{Result, bail, ensure};
-use maxent::{
-    Trainer,
-    train::{check_memory, memory_needed},
-};
+use maxent::train::{check_memory, memory_needed};
 use maxent_report::{RECORD_FILE, RunRecord};
 pub use plan::Shard;
 use plan::{Plan, PlannedRun};
@@ -107,7 +104,7 @@ fn carry_out(planned: &PlannedRun, out: &Path, machine: &Machine) -> Result<Stri
         run::resume(&directory, machine, |stored| follow_plan(stored, settings))?.trainer
     } else {
         let task = machine.task(&settings.task)?;
-        Trainer::new(task, settings.config.clone(), &machine.device(settings.device)?)?
+        settings.trainer(task, machine)?
     };
     let was_finished = trainer.is_finished();
     let mut run = Run::new(trainer, directory, settings.device, variant.clone(), started)?;

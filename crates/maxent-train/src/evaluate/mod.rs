@@ -3,7 +3,7 @@
 mod plan;
 mod result;
 
-use maxent_core::{Env, EnvError, EnvSpec, Layout, Shape};
+use maxent_core::{Env, EnvSpec, Layout, Shape};
 use maxent_nets::Policy;
 pub(crate) use plan::{Plan, interval};
 pub use result::Evaluation;
@@ -36,7 +36,11 @@ impl Evaluator {
         maxent_core::require(time_limit > 0, "time_limit", time_limit, "above 0")?;
         task.set_time_limit(time_limit);
         let (envs, failure) = task.envs_up_to(plan::copies_wanted(config, task.spec()))?;
-        failure.filter(|_| envs.is_empty()).map_or(Ok::<_, EnvError>(()), Err)?;
+        if let Some(cause) = failure
+            && envs.is_empty()
+        {
+            return Err(cause.into());
+        }
         let (spec, layout) = (task.spec().clone(), task.layout().cloned());
         Ok(Self { envs, plan: Plan::new(config, &spec, time_limit, seed), spec, layout })
     }

@@ -24,10 +24,13 @@ impl Trainer {
             every => every,
         };
         let may_stop = config.until_success.is_some();
-        let (selector, result) = (self.replay().stats(), self.progress.evaluation.as_ref());
-        let falls_short = result.zip(result.and_then(|_| self.recent_episodes())).is_some_and(
-            |(result, recent)| result.falls_short_of(recent.mean_return, recent.success_rate),
-        );
+        let selector = self.replay().stats();
+        let falls_short = self.progress.evaluation.as_ref().is_some_and(|result| {
+            let recent = self.recent_episodes();
+            recent.is_some_and(|recent| {
+                result.falls_short_of(recent.mean_return, recent.success_rate)
+            })
+        });
         let has_updates = learning_steps as f64 * config.updates_per_step >= 1.0;
         let warnings = [
             (!has_updates).then_some(Warning::NoUpdates),
