@@ -1,11 +1,11 @@
 //! The commands and their flags.
 
-use std::{num::NonZero, path::PathBuf, time::Duration};
+use std::{num::NonZero, path::PathBuf, str::FromStr, time::Duration};
 
 use clap::{Args, Parser, Subcommand};
 use maxent::{Backend, tabular::SolveConfig};
 
-use crate::study::Shard;
+pub const DEFAULT_SUCCESS_RATE: f64 = 0.9;
 
 /// Maximum-entropy and multi-goal reinforcement learning.
 #[derive(Parser)]
@@ -231,10 +231,30 @@ pub struct ReportArgs {
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
     /// The success rate to which a comparison counts steps and time
-    #[arg(long, value_name = "RATE", default_value_t = crate::report::DEFAULT_SUCCESS_RATE)]
+    #[arg(long, value_name = "RATE", default_value_t = DEFAULT_SUCCESS_RATE)]
     pub success_rate: f64,
 }
 
 fn seconds(text: &str) -> anyhow::Result<Duration> {
     Ok(Duration::try_from_secs_f64(text.parse()?)?)
+}
+
+/// Every `count`-th run, from the `index`-th on.
+#[derive(Clone, Copy)]
+pub struct Shard {
+    pub index: usize,
+    pub count: usize,
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let numbers = text.split_once('/').and_then(|(index, count)| {
+            Some(Self { index: index.trim().parse().ok()?, count: count.trim().parse().ok()? })
+        });
+        numbers
+            .filter(|shard| shard.index < shard.count)
+            .ok_or("expected I/N, with I from 0 to N − 1".into())
+    }
 }

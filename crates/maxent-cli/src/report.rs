@@ -18,7 +18,6 @@ use crate::{
 };
 
 pub const REPORT_FILE: &str = "report.html";
-pub const DEFAULT_SUCCESS_RATE: f64 = 0.9;
 
 pub fn report(args: ReportArgs) -> Result<()> {
     require_within("--success-rate", args.success_rate, 0.0..=1.0)?;

@@ -7,6 +7,7 @@ mod check;
 mod density;
 mod env;
 mod episode;
+mod error;
 pub mod floats;
 mod goal;
 mod interrupt;
@@ -16,14 +17,16 @@ mod rng;
 mod scene;
 mod setting;
 mod space;
+mod spec;
 mod witness;
 
 pub use atomic::{sync_if_supported, write_atomically};
 pub use audit::{AuditError, Endings, GoalAudit};
 pub use check::{CheckError, check_env};
 pub use density::Density;
-pub use env::{Env, EnvError, EnvSpec, Observation, Step};
+pub use env::Env;
 pub use episode::{Ending, Episode};
+pub use error::EnvError;
 pub use goal::{GoalOutcome, GoalQuery, GoalRule, NO_GOAL_RULE, judge_checked};
 pub use interrupt::Interrupt;
 pub use layout::{ActionFormat, Choices, Field, Layout, WholeType};
@@ -32,6 +35,7 @@ pub use rng::{Rng, Stream};
 pub use scene::{Paint, Shape};
 pub use setting::{SettingError, nearest_name, require, require_within};
 pub use space::{Action, ActionSpace, Bounds};
+pub use spec::{EnvSpec, Observation, Step};
 pub use witness::Witness;
 
 /// An error from code that a user plugs in.

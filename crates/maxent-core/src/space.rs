@@ -55,6 +55,14 @@ impl ActionSpace {
         Self::Continuous(Bounds { low: vec![-1.0; dim], high: vec![1.0; dim] })
     }
 
+    /// The entropy of uniformly random actions, in nats and policy units.
+    pub fn largest_entropy(&self) -> f64 {
+        match self {
+            Self::Continuous(_) => self.dim() as f64 * std::f64::consts::LN_2,
+            Self::Discrete(count) => (*count as f64).ln(),
+        }
+    }
+
     /// How many numbers one action takes in policy units.
     pub fn dim(&self) -> usize {
         match self {

@@ -24,6 +24,7 @@
 //! # Ok::<(), maxent_core::BoxedError>(())
 //! ```
 
+mod config;
 mod density;
 mod error;
 mod fit;
@@ -31,7 +32,8 @@ pub mod formulas;
 mod mixture;
 mod waypoints;
 
-pub use density::{MixtureConfig, MixtureDensity};
+pub use config::MixtureConfig;
+pub use density::MixtureDensity;
 pub use error::DensityError;
 pub use mixture::{Component, Mixture};
 pub use waypoints::{Waypoints, point_dim};

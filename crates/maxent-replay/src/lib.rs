@@ -25,12 +25,14 @@
 //! ```
 
 mod batch;
+mod config;
 mod error;
 mod her;
 mod mep;
 mod mep_per;
 mod open;
 mod per;
+mod pick;
 mod prefetch;
 mod refit;
 mod replay;
@@ -41,12 +43,14 @@ mod store;
 mod sum_tree;
 
 pub use batch::Batch;
+pub use config::ReplayConfig;
 pub use error::ReplayError;
 pub use her::{HerConfig, HerStrategy};
 pub use mep::{Mep, MepConfig};
 pub use mep_per::MepPer;
 pub use open::OpenEpisode;
 pub use per::{Per, PerConfig};
-pub use replay::{Replay, ReplayConfig};
+pub use pick::Pick;
+pub use replay::Replay;
 pub use selector::{Selection, Selector, SelectorStats, Uniform};
-pub use store::{Pick, Store};
+pub use store::Store;

@@ -2,16 +2,7 @@ use std::{collections::VecDeque, ops::Range, sync::Arc};
 
 use maxent_core::{AuditError, EnvSpec, Episode, GoalAudit, GoalRule, Rng};
 
-use crate::{ReplayError, prefetch::prefetch, step_table::StepTable};
-
-/// One stored step. It names the same step for as long as its episode is stored, and none after.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Pick {
-    /// The episode's id: how many episodes were inserted before it.
-    pub episode: u64,
-    /// The step within the episode, from 0.
-    pub step: usize,
-}
+use crate::{Pick, ReplayError, prefetch::prefetch, step_table::StepTable};
 
 /// The episodes in a replay, as a [`Selector`](crate::Selector) sees them.
 pub struct Store {

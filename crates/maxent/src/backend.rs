@@ -2,6 +2,8 @@ use std::{fmt, str::FromStr};
 
 use burn::tensor::Device;
 
+use crate::Adapter;
+
 /// The Burn backends that can be picked by name at run time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Backend {
@@ -50,18 +52,6 @@ impl Backend {
     }
 }
 
-/// A GPU, or a driver that stands in for one, as one graphics API shows it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Adapter {
-    /// Its own name.
-    pub name: String,
-    /// The graphics API, such as `vulkan`.
-    pub api: String,
-    /// Whether it computes on the CPU, where `cpu` is far faster.
-    pub is_software: bool,
-}
-
 impl Adapter {
     /// Every adapter of this machine.
     pub fn all() -> Result<Vec<Self>, BackendError> {
@@ -79,13 +69,6 @@ impl Adapter {
             feature = "wgpu" => crate::gpu::open(choice).map_err(BackendError::NoAdapter),
             _ => Err(BackendError::NotCompiled("wgpu")),
         }
-    }
-}
-
-impl fmt::Display for Adapter {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kind = if self.is_software { ", software" } else { "" };
-        write!(formatter, "{} ({}{kind})", self.name, self.api)
     }
 }
 

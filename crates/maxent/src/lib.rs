@@ -23,12 +23,14 @@
 //! | `ndarray` | Burn's older, slower CPU backend | yes |
 //! | `wgpu` | any GPU, through Vulkan, Metal or DirectX 12 | no |
 
+mod adapter;
 mod backend;
 mod catalogue;
 #[cfg(feature = "wgpu")]
 mod gpu;
 
-pub use backend::{Adapter, Backend, BackendError};
+pub use adapter::Adapter;
+pub use backend::{Backend, BackendError};
 pub use burn::{self, tensor::Device};
 pub use catalogue::{GYM_PREFIX, paper_preset, preset, preset_names, task, task_with};
 pub use maxent_core::{

@@ -14,11 +14,10 @@ use std::{
 use anyhow::{Result, bail, ensure};
 use maxent::train::{check_memory, memory_needed};
 use maxent_report::{RECORD_FILE, RunRecord};
-pub use plan::Shard;
 use plan::{Plan, PlannedRun};
 
 use crate::{
-    args::StudyArgs,
+    args::{Shard, StudyArgs},
     machine::Machine,
     output::{describe, note, quoted, score},
     report::{REPORT_FILE, write_comparison},

@@ -3,7 +3,6 @@
 use std::{
     collections::{BTreeMap, HashMap},
     path::{Path, PathBuf},
-    str::FromStr,
     sync::Arc,
 };
 
@@ -13,8 +12,8 @@ use serde::Deserialize;
 use toml::Table;
 
 use crate::{
+    args::DEFAULT_SUCCESS_RATE,
     machine::Machine,
-    report::DEFAULT_SUCCESS_RATE,
     run::slug,
     settings::{Settings, read_toml},
 };
@@ -130,25 +129,5 @@ impl Plan {
             }
         }
         Ok(Self { runs, success_rate })
-    }
-}
-
-/// Every `count`-th run, from the `index`-th on.
-#[derive(Clone, Copy)]
-pub struct Shard {
-    pub index: usize,
-    pub count: usize,
-}
-
-impl FromStr for Shard {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let numbers = text.split_once('/').and_then(|(index, count)| {
-            Some(Self { index: index.trim().parse().ok()?, count: count.trim().parse().ok()? })
-        });
-        numbers
-            .filter(|shard| shard.index < shard.count)
-            .ok_or("expected I/N, with I from 0 to N − 1".into())
     }
 }

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{AuditError, Payment};
+use super::finding::{AuditError, Payment};
 
 const FEWEST_AT_GOAL: usize = 5;
 /// Later ones come from a policy that behaves differently at the goal, and so has other costs there.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{AuditError, Payment, is_close};
+use super::finding::{AuditError, Payment, is_close};
 use crate::{GoalQuery, GoalRule, Ranking, judge_checked};
 
 const FEWEST_STEPS: usize = 100;
@@ -67,7 +67,12 @@ pub(super) fn test(
     let has_changed = |(step, now): &(&EarlyStep, &f32)| !is_close(step.payment.by_rule, **now);
     // A tolerance that a curriculum tightens changes a few.
     if let Some((step, now)) = steps.iter().zip(&own).filter(has_changed).nth(steps.len() / 100) {
-        return Err(AuditError::reads_live_state(step, &step.goal, step.payment.by_rule, *now));
+        return Err(AuditError::reads_live_state(
+            &step.achieved,
+            &step.goal,
+            step.payment.by_rule,
+            *now,
+        ));
     }
 
     // The jump of a sparse rule at the goal would hide a dense reward that falls all the way there.

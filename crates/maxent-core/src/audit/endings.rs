@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::is_close;
+use super::finding::is_close;
 use crate::{Ending, Episode};
 
 /// Learns from real steps when meeting a goal ends an episode, where the goal rule is silent or

@@ -3,14 +3,18 @@
 mod contrast;
 mod early;
 mod endings;
+mod finding;
 
 use contrast::Contrast;
 use early::EarlyStep;
 pub use endings::Endings;
 use endings::RealStep;
+pub use finding::AuditError;
+use finding::Payment;
+pub(crate) use finding::is_close;
 use serde::{Deserialize, Serialize};
 
-use crate::{Ending, EnvError, Episode, GoalRule, judge_checked};
+use crate::{Ending, Episode, GoalRule, judge_checked};
 
 /// The share of the usual shortfall below which a difference in reward does not matter.
 const TRIFLE: f64 = 0.05;
@@ -36,56 +40,6 @@ pub struct GoalAudit {
     probe: Option<(EarlyStep, f32)>,
     /// By where the rule, and by where the task, says that the goal is met.
     contrasts: [Contrast; 2],
-}
-
-/// Why an audit stopped.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum AuditError {
-    /// The rule gave no usable answer.
-    #[error("the task's goal rule failed: {0}")]
-    Failed(#[from] EnvError),
-    /// Relabelling by the rule would teach another task.
-    #[error("the task's goal rule (`compute_reward`) {0}; or train with `--her none`")]
-    Unsound(String),
-}
-
-impl AuditError {
-    fn reads_live_state(step: &EarlyStep, goal: &[f32], first: f32, later: f32) -> Self {
-        Self::Unsound(format!(
-            "reads the task's live state, and to that extent ignores the goal that it is given: it \
-             paid {first} for the achieved goal {:?} and the desired goal {goal:?}, and later \
-             {later} for the same. Compute the reward from the two goals and the step's info alone",
-            step.achieved
-        ))
-    }
-
-    fn depends_on_the_goal(one: &Payment, other: &Payment) -> Self {
-        Self::Unsound(format!(
-            "differs from the real rewards by an amount that depends on the goal: a step paid {} \
-             where the rule pays {}, and another paid {} where it pays {}. Give the rule the same \
-             scale, bonus or shaping as `step`; a wrapper that changes rewards or goals must \
-             override it too",
-            one.by_step, one.by_rule, other.by_step, other.by_rule
-        ))
-    }
-}
-
-/// What one step earned for its real goal.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Payment {
-    by_step: f32,
-    by_rule: f32,
-}
-
-impl Payment {
-    fn extra(&self) -> f32 {
-        if is_close(self.by_step, self.by_rule) { 0.0 } else { self.by_step - self.by_rule }
-    }
-}
-
-/// A task may compute in 64 bits, while its rule sees goals rounded to 32.
-pub(crate) fn is_close(one: f32, other: f32) -> bool {
-    (one - other).abs() <= 1e-4 * one.abs().min(other.abs()).max(1.0)
 }
 
 impl GoalAudit {
@@ -184,7 +138,12 @@ impl GoalAudit {
         if let Some(((step, first), later)) = self.probe.as_ref().zip(probed)
             && !is_close(*first, later)
         {
-            return Err(AuditError::reads_live_state(step, &step.achieved, *first, later));
+            return Err(AuditError::reads_live_state(
+                &step.achieved,
+                &step.achieved,
+                *first,
+                later,
+            ));
         }
         self.contrasts.iter().try_for_each(|contrast| contrast.test(trifle))
     }

@@ -4,7 +4,9 @@ mod builder;
 mod builtin;
 mod grid;
 mod json;
+mod make;
 mod mdp;
+mod probabilities;
 mod table;
 
 pub use builtin::{NAMES, builtin};

@@ -1,5 +1,6 @@
 //! A [`Solution`] as JSON, as a table and as a picture.
 
+mod headings;
 mod json;
 mod svg;
 mod text;

@@ -4,16 +4,13 @@
 
 use super::{
     policy_step::{self, MAX_EXACT_STATES},
-    sweep::{Bellman, Sweep, check_finite},
+    sweep::{Bellman, MAX_SWEEPS, Sweep, check_finite},
     undiscounted::{self, Merged},
 };
 use crate::{
     Error, Result,
     soft::{maximum, norm},
 };
-
-/// The most sweeps that one solution may take.
-pub(super) const MAX_SWEEPS: usize = 5_000_000;
 
 /// A residual that does not halve in this many sweeps would not be done within [`MAX_SWEEPS`].
 const MAX_SWEEPS_TO_HALVE: usize = 150_000;

@@ -2,9 +2,10 @@
 
 use super::{
     SolveConfig, Values,
-    fixed_point::{MAX_SWEEPS, Method, Plan, fixed_point},
+    fixed_point::{Method, Plan, fixed_point},
     horizon,
     sweep::Bellman,
+    sweep::MAX_SWEEPS,
 };
 use crate::{Error, Mdp, Result, entropy, soft::dot};
 

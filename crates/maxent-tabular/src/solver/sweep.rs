@@ -4,6 +4,9 @@ use rayon::prelude::*;
 
 use crate::{Error, Result, model::Table, soft::soft_maxima};
 
+/// The most sweeps that one solution may take.
+pub(super) const MAX_SWEEPS: usize = 5_000_000;
+
 /// The least and the greatest of some numbers.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Extent {

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{
     components::{EndComponents, strong_components},
-    fixed_point::MAX_SWEEPS,
-    sweep::{Bellman, Extent},
+    sweep::{Bellman, Extent, MAX_SWEEPS},
 };
 use crate::{
     Divergence, Error, Result,
