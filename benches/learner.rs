@@ -6,7 +6,10 @@ mod support;
 
 use std::{hint::black_box, thread, time::Instant};
 
-use maxent::{ActionSpace, Backend, Observation, Rng, Trainer, nets::DenseStack};
+use maxent::{
+    ActionSpace, Backend, Observation, Rng, Trainer,
+    nets::{Block, DenseStack},
+};
 use support::*;
 
 struct Shape {
@@ -78,8 +81,10 @@ fn bare_products(trainer: &Trainer, batch: usize) -> f64 {
     for (network, forwards, input_passes) in
         [(learner.policy_network(), 2, 0), (learner.critics(), 3, 1)]
     {
-        let layout = network.downcast::<DenseStack>().expect("the built-in network").layout();
-        for (index, layer) in (0..layout.members).flat_map(|_| layout.layers().enumerate()) {
+        let blueprint = network.downcast::<DenseStack>().expect("the built-in network").blueprint();
+        let layers =
+            || blueprint.placed().filter(|placed| matches!(placed.block, Block::Linear(_)));
+        for (index, layer) in (0..blueprint.members).flat_map(|_| layers().enumerate()) {
             let (inputs, outputs) = (layer.inputs, layer.outputs);
             let backwards = input_passes + usize::from(index > 0);
             products.extend(vec![([batch, inputs, outputs], [false, false]); forwards]);

@@ -33,7 +33,7 @@ fn three_sac_updates_match_pytorch() {
 
     for (backend, device) in devices() {
         let with_weights = |network: AnyNetwork, name: &str| {
-            let layout = network.downcast::<DenseStack>().unwrap().layout().clone();
+            let layout = network.downcast::<DenseStack>().unwrap().blueprint().clone();
             AnyNetwork::new(DenseStack::from_weights(layout, fixture.start[name].clone(), &device))
         };
         let Networks { policy, critics } = Networks::dense(&config, &spec, &device);

@@ -36,7 +36,7 @@ fn first_target(counter: Counter, q: f32, n_step: usize) -> f32 {
     replay.insert(trainer.replay().episodes().next().unwrap().clone()).unwrap();
     let batch = replay.sample(64, None, &mut Rng::new(0)).unwrap();
 
-    let layout = trainer.learner().critics().downcast::<DenseStack>().unwrap().layout().clone();
+    let layout = trainer.learner().critics().downcast::<DenseStack>().unwrap().blueprint().clone();
     let critics =
         AnyNetwork::new(DenseStack::from_weights(layout, [0.0, 0.0, q, q].repeat(2), &cpu()));
     let mut learner =

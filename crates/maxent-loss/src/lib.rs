@@ -17,9 +17,12 @@
 //! assert!((loss.into_scalar::<f32>() - 2.0).abs() < 1e-5);
 //! ```
 
+mod head;
 mod loss;
+mod shape;
 mod value;
 
+pub use head::{Support, ValueHead};
 pub use loss::{
     actor_loss, critic_loss, discrete_actor_loss, temperature_gradient, temperature_loss,
 };
@@ -27,10 +30,3 @@ pub use value::{
     CriticMix, categorical_entropy, categorical_soft_value, soft_maximum, soft_policy, soft_target,
     soft_value,
 };
-
-use burn::tensor::Tensor;
-
-#[track_caller]
-fn assert_same_shape<const D: usize>(left: &Tensor<D>, right: &Tensor<D>) {
-    assert_eq!(left.dims(), right.dims(), "tensors that describe one batch differ in shape");
-}

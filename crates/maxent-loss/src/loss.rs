@@ -1,6 +1,6 @@
 use burn::tensor::Tensor;
 
-use crate::{assert_same_shape, categorical_soft_value};
+use crate::{categorical_soft_value, shape::assert_same_shape};
 
 /// `½ Σ (q − target)²` over the critics (Haarnoja et al. 2018, eq. 5). The target is detached.
 ///

@@ -1,7 +1,7 @@
 use burn::tensor::{Tensor, activation::log_softmax};
 use serde::{Deserialize, Serialize};
 
-use crate::assert_same_shape;
+use crate::shape::assert_same_shape;
 
 /// How the estimates of several critics become one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,11 +3,11 @@ use burn::{
     tensor::{Device, Tensor},
 };
 use maxent_core::Rng;
-use maxent_ops::{StackLayout, dense_stack};
+use maxent_ops::{Blueprint, Initial, dense_stack};
 
 use crate::{Network, upload};
 
-/// Dense ReLU networks of one shape that run side by side: a policy, or twin critics.
+/// The networks that a [`Blueprint`] describes: a policy, or twin critics.
 ///
 /// It is an ordinary Burn module, with all weights in one parameter.
 ///
@@ -25,36 +25,44 @@ use crate::{Network, upload};
 pub struct DenseStack {
     weights: Param<Tensor<1>>,
     #[module(skip)]
-    layout: StackLayout,
+    blueprint: Blueprint,
 }
 
 impl DenseStack {
-    /// Draws each member's weights and biases uniformly within ±1/√inputs, as PyTorch does.
-    pub fn new(layout: StackLayout, rng: &mut Rng, device: &Device) -> Self {
-        let mut weights = vec![0.0; layout.weight_count()];
-        for member in weights.chunks_mut(layout.weights_per_member()) {
-            for layer in layout.layers() {
-                let bound = (layer.inputs as f64).sqrt().recip();
-                member[layer.matrix().start..layer.bias().end]
-                    .fill_with(|| rng.between(-bound, bound) as f32);
-                member[layer.gain()].fill(1.0);
+    /// Draws its first weights from `rng`.
+    pub fn new(blueprint: impl Into<Blueprint>, rng: &mut Rng, device: &Device) -> Self {
+        let blueprint = blueprint.into();
+        let mut weights = vec![0.0; blueprint.weight_count()];
+        for member in weights.chunks_mut(blueprint.weights_per_member()) {
+            for placed in blueprint.placed() {
+                for part in placed.parts() {
+                    member[part.range].fill_with(|| match part.initial {
+                        Initial::Within(bound) => rng.between(-bound, bound) as f32,
+                        Initial::Constant(value) => value,
+                    });
+                }
             }
         }
-        Self::from_weights(layout, weights, device)
+        Self::from_weights(blueprint, weights, device)
     }
 
-    /// A stack with these weights, in the order that `layout` describes.
+    /// A stack with these weights, in the order that `blueprint` describes.
     ///
     /// # Panics
-    /// If their number does not fit `layout`.
-    pub fn from_weights(layout: StackLayout, weights: Vec<f32>, device: &Device) -> Self {
-        let weights = Param::from_tensor(upload(weights, [layout.weight_count()], device));
-        Self { weights, layout }
+    /// If their number does not fit `blueprint`.
+    pub fn from_weights(
+        blueprint: impl Into<Blueprint>,
+        weights: Vec<f32>,
+        device: &Device,
+    ) -> Self {
+        let blueprint = blueprint.into();
+        let weights = Param::from_tensor(upload(weights, [blueprint.weight_count()], device));
+        Self { weights, blueprint }
     }
 
-    /// Its shape.
-    pub fn layout(&self) -> &StackLayout {
-        &self.layout
+    /// Its description.
+    pub fn blueprint(&self) -> &Blueprint {
+        &self.blueprint
     }
 
     /// All its weights.
@@ -65,6 +73,6 @@ impl DenseStack {
 
 impl Network for DenseStack {
     fn forward(&self, input: Tensor<2>) -> Tensor<3> {
-        dense_stack(&self.layout, self.weights.val(), input)
+        dense_stack(&self.blueprint, self.weights.val(), input)
     }
 }

@@ -4,7 +4,7 @@ use std::{collections::HashMap, fs, io::Write, ops::Range, path::Path};
 
 use burn::tensor::Device;
 use maxent_core::{EnvSpec, Layout, floats, write_atomically};
-use maxent_ops::StackLayout;
+use maxent_ops::{Block, Blueprint, StackLayout};
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +34,10 @@ struct Description {
     scaling: InputScaling,
     head: Head,
     /// `None` for a user's own network.
+    #[serde(default)]
+    blueprint: Option<Blueprint>,
+    /// What format 1 had in place of the blueprint.
+    #[serde(default, skip_serializing)]
     layout: Option<StackLayout>,
     #[serde(default)]
     names: Option<Layout>,
@@ -42,37 +46,30 @@ struct Description {
 }
 
 /// One named tensor of the file.
-pub(crate) struct Part {
-    pub name: String,
-    pub shape: Vec<usize>,
-    pub range: Range<usize>,
+struct Part {
+    name: String,
+    shape: Vec<usize>,
+    range: Range<usize>,
 }
 
-/// The tensors of one member of a dense stack, in the order of its flat weights.
-pub(crate) fn layer_parts(layout: &StackLayout, member: usize) -> Vec<Vec<Part>> {
-    let start = member * layout.weights_per_member();
-    let parts = layout.layers().enumerate().map(|(index, layer)| {
-        let vector = || vec![layer.outputs];
-        [
-            ("weight", vec![layer.inputs, layer.outputs], layer.matrix()),
-            ("bias", vector(), layer.bias()),
-            ("gain", vector(), layer.gain()),
-            ("shift", vector(), layer.shift()),
-        ]
-        .into_iter()
-        .filter(|(_, _, range)| !range.is_empty())
-        .map(|(name, shape, range)| Part {
-            name: format!("members.{member}.layers.{index}.{name}"),
-            shape,
-            range: start + range.start..start + range.end,
-        })
-        .collect()
-    });
-    parts.collect()
-}
-
-fn dense_parts(layout: &StackLayout) -> Vec<Part> {
-    (0..layout.members).flat_map(|member| layer_parts(layout, member)).flatten().collect()
+/// The tensors of a dense stack. A norm counts as part of the linear layer that it follows.
+fn dense_parts(blueprint: &Blueprint) -> Vec<Part> {
+    let mut parts = Vec::new();
+    for member in 0..blueprint.members {
+        let start = member * blueprint.weights_per_member();
+        let (mut layers, mut after_linear) = (0, false);
+        for placed in blueprint.placed() {
+            let is_linear = matches!(placed.block, Block::Linear(_));
+            layers += usize::from(placed.parts().next().is_some() && (is_linear || !after_linear));
+            after_linear = is_linear;
+            parts.extend(placed.parts().map(|part| Part {
+                name: format!("members.{member}.layers.{}.{}", layers - 1, part.name),
+                shape: part.shape,
+                range: start + part.range.start..start + part.range.end,
+            }));
+        }
+    }
+    parts
 }
 
 /// In format 1 they go by their place, and since then by their name.
@@ -101,13 +98,14 @@ fn checksum(description: &str, parts: &[Part], weights: &[f32]) -> u32 {
 impl Policy {
     /// Writes the policy as a safetensors file, replacing any file there all at once.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), PolicyError> {
-        let layout = self.network.downcast::<DenseStack>().map(|stack| stack.layout().clone());
+        let blueprint = self.network.downcast().map(DenseStack::blueprint).cloned();
         let parts =
-            layout.as_ref().map_or_else(|| custom_parts(&self.network, FORMAT), dense_parts);
+            blueprint.as_ref().map_or_else(|| custom_parts(&self.network, FORMAT), dense_parts);
         let weights: Vec<f32> = self.network.parameters().into_iter().flat_map(download).collect();
         let (spec, scaling) = (self.spec.clone(), self.scaling.clone());
         let (head, names, origin) = (self.head, self.layout.clone(), self.origin.clone());
-        let description = json(&Description { spec, scaling, head, layout, names, origin });
+        let description =
+            json(&Description { spec, scaling, head, blueprint, layout: None, names, origin });
         let checksum = checksum(&description, &parts, &weights);
         let envelope = json(&Envelope { format: FORMAT, checksum, description });
         let tensors = parts.into_iter().map(|part| {
@@ -167,12 +165,15 @@ fn decode(bytes: &[u8], custom: Option<AnyNetwork>, device: &Device) -> Result<P
             "has format {found}, newer than this version's {FORMAT}; upgrade maxent"
         ));
     }
-    let Description { spec, scaling, head, layout, names, origin } =
+    let Description { spec, scaling, head, blueprint, layout, names, origin } =
         serde_json::from_str(&envelope.description).map_err(damaged)?;
+    let blueprint = blueprint.or(layout.map(Blueprint::from));
 
     let tensors = SafeTensors::deserialize(bytes).map_err(damaged)?;
-    let parts = match (&layout, &custom) {
-        (Some(layout), None) if layout.inputs == scaling.feature_dim() => dense_parts(layout),
+    let parts = match (&blueprint, &custom) {
+        (Some(blueprint), None) if blueprint.inputs == scaling.feature_dim() => {
+            dense_parts(blueprint)
+        }
         (Some(_), None) => return Err(damaged("its network does not fit its inputs")),
         (None, Some(network)) => custom_parts(network, envelope.format),
         (None, None) => {
@@ -200,8 +201,10 @@ fn decode(bytes: &[u8], custom: Option<AnyNetwork>, device: &Device) -> Result<P
         return Err(damaged("its checksum does not match"));
     }
 
-    let network = match (layout, custom) {
-        (Some(layout), _) => AnyNetwork::new(DenseStack::from_weights(layout, weights, device)),
+    let network = match (blueprint, custom) {
+        (Some(blueprint), _) => {
+            AnyNetwork::new(DenseStack::from_weights(blueprint, weights, device))
+        }
         (None, custom) => {
             let flat = |values: &Vec<f32>| upload(values.clone(), [values.len()], device);
             let parameters: Vec<_> = arrays.iter().map(flat).collect();

@@ -25,7 +25,9 @@ pub use dense::DenseStack;
 pub use error::PolicyError;
 pub use head::Head;
 pub use maxent_core::Observation;
-pub use maxent_ops::{Sample, StackLayout, squashed_gaussian};
+pub use maxent_ops::{
+    Activation, Block, Blueprint, Linear, Sample, StackLayout, squashed_gaussian,
+};
 pub use network::{AnyNetwork, Network};
 pub use normalizer::{InputScaling, Normalizer};
 pub use onnx::OnnxOptions;

@@ -7,7 +7,9 @@
 //!   shapes alone, so results are the same on any number of cores.
 //! - On WGPU, with the `wgpu` feature, they are CubeCL kernels that need few launches.
 
+mod activation;
 mod adam;
+mod blueprint;
 #[cfg(feature = "flex")]
 mod cpu;
 #[cfg(feature = "wgpu")]
@@ -15,54 +17,48 @@ mod gpu;
 #[cfg(any(feature = "flex", feature = "wgpu"))]
 mod graph;
 mod layer_pool;
+#[cfg(any(feature = "flex", feature = "wgpu"))]
+mod layers;
 mod layout;
 pub mod portable;
+mod sample;
 
 use burn::tensor::Tensor;
 use maxent_loss::CriticMix;
 
+pub use activation::Activation;
 pub use adam::{Adam, Polyak};
+pub use blueprint::{Block, Blueprint, Initial, Linear, NORM_EPSILON, Part, Placed};
 #[cfg(feature = "flex")]
 pub use cpu::pool::limit_threads;
 pub use layer_pool::LayerPool;
-pub use layout::{Layer, StackLayout};
+pub use layout::StackLayout;
+pub use sample::{LOG_STD_RANGE, Sample};
 
-/// The limits of a policy's log standard deviation.
-pub const LOG_STD_RANGE: [f32; 2] = [-20.0, 2.0];
-
-/// What layer normalisation adds to the variance.
-pub const LAYER_NORM_EPSILON: f32 = 1e-5;
-
-/// Actions drawn from a policy, with their log-probabilities.
-#[derive(Clone, Debug)]
-pub struct Sample {
-    /// `[batch, actions]`, each in [−1, 1].
-    pub action: Tensor<2>,
-    /// `[batch]`
-    pub log_prob: Tensor<1>,
-}
-
-/// Runs a stack of ReLU networks of one shape on one input.
+/// Runs the networks that `blueprint` describes on one input.
 ///
 /// # Shapes
-/// - `weights`: `[layout.weight_count()]`
-/// - `input`: `[batch, layout.inputs]`
-/// - result: `[layout.members, batch, layout.outputs]`
+/// - `weights`: `[blueprint.weight_count()]`
+/// - `input`: `[batch, blueprint.inputs]`
+/// - result: `[blueprint.members, batch, blueprint.outputs()]`
 ///
 /// # Panics
 /// If the shapes are not these.
-pub fn dense_stack(layout: &StackLayout, weights: Tensor<1>, input: Tensor<2>) -> Tensor<3> {
-    assert_eq!(weights.dims(), [layout.weight_count()], "the weights do not fit the layout");
-    assert_eq!(input.dims()[1], layout.inputs, "the input does not fit the layout");
-    #[cfg(feature = "flex")]
-    if cpu::accepts(&weights) && cpu::accepts(&input) {
-        return cpu::dense_stack(layout, weights, input);
+pub fn dense_stack(blueprint: &Blueprint, weights: Tensor<1>, input: Tensor<2>) -> Tensor<3> {
+    assert_eq!(weights.dims(), [blueprint.weight_count()], "the weights do not fit the blueprint");
+    assert_eq!(input.dims()[1], blueprint.inputs, "the input does not fit the blueprint");
+    #[cfg(any(feature = "flex", feature = "wgpu"))]
+    if let Some(layers) = layers::Layers::of(blueprint) {
+        #[cfg(feature = "flex")]
+        if cpu::accepts(&weights) && cpu::accepts(&input) {
+            return cpu::dense_stack(layers, weights, input);
+        }
+        #[cfg(feature = "wgpu")]
+        if gpu::accepts(&weights) && gpu::accepts(&input) && gpu::fits(&layers, input.dims()[0]) {
+            return gpu::dense_stack(layers, weights, input);
+        }
     }
-    #[cfg(feature = "wgpu")]
-    if gpu::accepts(&weights) && gpu::accepts(&input) && gpu::fits(layout, input.dims()[0]) {
-        return gpu::dense_stack(layout, weights, input);
-    }
-    portable::dense_stack(layout, weights, input)
+    portable::dense_stack(blueprint, weights, input)
 }
 
 /// Draws `tanh(mean + std · noise)`, with its log-probability (Haarnoja et al. 2018, eq. 21).

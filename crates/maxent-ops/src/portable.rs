@@ -2,38 +2,35 @@
 //!
 //! These run on any device, and the tuned kernels are tested against them.
 
-use std::{
-    f32::consts::{LN_2, TAU},
-    ops::Range,
-};
+use std::f32::consts::{LN_2, TAU};
 
-use burn::tensor::{
-    Tensor,
-    activation::{relu, softplus},
-};
+use burn::tensor::{Tensor, activation::softplus};
 use maxent_loss::{CriticMix, actor_loss, critic_loss};
 
-use crate::{Adam, LAYER_NORM_EPSILON, LOG_STD_RANGE, Polyak, Sample, StackLayout};
+use crate::{
+    Adam, Block, Blueprint, LOG_STD_RANGE, NORM_EPSILON, Polyak, Sample, activation::TANH_LIMIT,
+};
 
 /// See [`crate::dense_stack`].
-pub fn dense_stack(layout: &StackLayout, weights: Tensor<1>, input: Tensor<2>) -> Tensor<3> {
-    let members = layout.members;
-    let weights = weights.reshape([members, layout.weights_per_member()]);
+pub fn dense_stack(blueprint: &Blueprint, weights: Tensor<1>, input: Tensor<2>) -> Tensor<3> {
+    let members = blueprint.members;
+    let weights = weights.reshape([members, blueprint.weights_per_member()]);
     let mut values: Tensor<3> = input.unsqueeze();
-    for layer in layout.layers() {
-        let part = |range: Range<usize>| {
-            let shape = [members, range.len() / layer.outputs, layer.outputs];
-            weights.clone().slice([0..members, range]).reshape(shape)
+    for placed in blueprint.placed() {
+        let parts = placed.parts().map(|part| {
+            let shape = [members, part.range.len() / placed.outputs, placed.outputs];
+            weights.clone().slice([0..members, part.range]).reshape(shape)
+        });
+        let parts: Vec<_> = parts.collect();
+        values = match placed.block {
+            Block::Linear(_) => values.matmul(parts[0].clone()) + parts[1].clone(),
+            Block::LayerNorm => {
+                let centred = values.clone() - values.mean_dim(2);
+                let deviation = (centred.clone().square().mean_dim(2) + NORM_EPSILON).sqrt();
+                centred / deviation * parts[0].clone() + parts[1].clone()
+            }
+            Block::Activation(activation) => activation.apply(values),
         };
-        values = values.matmul(part(layer.matrix())) + part(layer.bias());
-        if layer.normalised {
-            let centred = values.clone() - values.mean_dim(2);
-            let deviation = (centred.clone().square().mean_dim(2) + LAYER_NORM_EPSILON).sqrt();
-            values = centred / deviation * part(layer.gain()) + part(layer.shift());
-        }
-        if layer.hidden {
-            values = relu(values);
-        }
     }
     values
 }
@@ -48,8 +45,7 @@ pub fn squashed_gaussian(head: Tensor<2>, noise: Tensor<2>) -> Sample {
     let gaussian = noise.square() * -0.5 - 0.5 * TAU.ln() - log_std;
     // ln(1 − tanh² u) = 2 (ln 2 − u − softplus(−2u))
     let log_slope = (unsquashed.clone() + softplus(unsquashed.clone() * -2.0, 1.0) - LN_2) * -2.0;
-    // tanh is ±1 in f32 long before this limit, and some GPU drivers give NaN far beyond it.
-    let action = unsquashed.clamp(-20.0, 20.0).tanh();
+    let action = unsquashed.clamp(-TANH_LIMIT, TANH_LIMIT).tanh();
     Sample { action, log_prob: (gaussian - log_slope).sum_dim(1).reshape([batch]) }
 }
 

@@ -4,7 +4,7 @@
 use burn::tensor::{Device, Tensor, TensorData, Tolerance};
 use maxent_core::Rng;
 use maxent_loss::CriticMix;
-use maxent_ops::{Adam, Polyak, Sample, StackLayout, portable};
+use maxent_ops::{Adam, Blueprint, Polyak, Sample, StackLayout, portable};
 
 /// Each device that has kernels.
 fn devices() -> Vec<Device> {
@@ -55,15 +55,11 @@ fn assert_agree<Op: Copy>(
     }
 }
 
-fn assert_stacks_agree(
-    layout: &StackLayout,
-    batch: usize,
-    [track_weights, track_input]: [bool; 2],
-) {
+fn assert_stacks_agree(layout: &Blueprint, batch: usize, [track_weights, track_input]: [bool; 2]) {
     let mut rng = Rng::new(0);
     let weights = random(&mut rng, [layout.weight_count()], 0.2);
     let input = random(&mut rng, [layout.inputs, batch], 1.0);
-    let upstream = random(&mut rng, [layout.members, batch, layout.outputs], 1.0);
+    let upstream = random(&mut rng, [layout.members, batch, layout.outputs()], 1.0);
     assert_agree([maxent_ops::dense_stack, portable::dense_stack], |stack, device| {
         let weights = tracked(on(device, &weights), track_weights);
         // Transposed, to be a view that is not contiguous.
@@ -97,7 +93,7 @@ fn dense_stacks_agree_at_odd_and_split_shapes() {
         ] {
             let layout =
                 StackLayout { members, inputs, hidden: hidden.into(), outputs, layer_norm };
-            assert_stacks_agree(&layout, batch, tracked);
+            assert_stacks_agree(&layout.into(), batch, tracked);
         }
     }
 }
@@ -113,7 +109,7 @@ fn products_agree_at_the_sizes_that_take_larger_tiles() {
         (1, 130, 5, 8200),
     ] {
         let layout = StackLayout { members, inputs, hidden: vec![], outputs, layer_norm: false };
-        assert_stacks_agree(&layout, batch, [true, true]);
+        assert_stacks_agree(&layout.into(), batch, [true, true]);
     }
 }
 

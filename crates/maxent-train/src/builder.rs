@@ -1,13 +1,14 @@
 use std::sync::Arc;
 
 use burn::tensor::Device;
-use maxent_core::{Density, EnvError, Rng, Stream};
+use maxent_core::{Density, EnvError, EnvSpec, Rng, Stream};
 use maxent_density::MixtureDensity;
 use maxent_nets::{AnyNetwork, Network};
 use maxent_replay::{Mep, MepPer, Per, Replay, Selector, Uniform};
 
 use crate::{
-    Checkpoint, Config, Learner, NetworkShape, Networks, ReplayKind, Task, TrainError, Trainer,
+    Agent, Checkpoint, Config, Learner, NetworkShape, Networks, ReplayKind, Task, TrainError,
+    Trainer, algorithms,
     experience::Experience,
     learner::Runner,
     memory,
@@ -15,11 +16,13 @@ use crate::{
 };
 
 type MakeNetwork = Box<dyn FnOnce(NetworkShape, &Device) -> AnyNetwork>;
+type MakeAgent = Box<dyn FnOnce(&Config, &EnvSpec, Networks, &Device) -> Box<dyn Agent>>;
 
 /// Swaps parts of a [`Trainer`] for your own. To resume such a run, give the same parts again.
 pub struct TrainerBuilder {
     task: Task,
     device: Device,
+    agent: MakeAgent,
     policy: Option<MakeNetwork>,
     critics: Option<MakeNetwork>,
     density: Option<Arc<dyn Density>>,
@@ -27,18 +30,48 @@ pub struct TrainerBuilder {
     capture: bool,
 }
 
+impl Trainer {
+    /// Starts a run with the built-in networks and replay.
+    pub fn new(task: Task, config: Config, device: &Device) -> Result<Self, TrainError> {
+        Self::builder(task, device).start(config)
+    }
+
+    /// Goes on with a run that [`new`](Self::new) started, on any device.
+    pub fn resume(task: Task, checkpoint: Checkpoint, device: &Device) -> Result<Self, TrainError> {
+        Self::builder(task, device).resume(checkpoint)
+    }
+
+    /// Starts or resumes a run with networks, a density or a selector of your own.
+    pub fn builder(task: Task, device: &Device) -> TrainerBuilder {
+        TrainerBuilder::new(task, device)
+    }
+}
+
 impl TrainerBuilder {
-    pub(crate) fn new(task: Task, device: &Device) -> Self {
+    fn new(task: Task, device: &Device) -> Self {
         let device = device.clone().without_autodiff();
         Self {
             task,
             device,
+            agent: Box::new(algorithms::built_in),
             policy: None,
             critics: None,
             density: None,
             selector: None,
             capture: true,
         }
+    }
+
+    /// Learns by the agent that `make` builds. It is given the networks that the config's `algo`
+    /// would have.
+    pub fn agent<A: Agent + 'static>(
+        mut self,
+        make: impl FnOnce(&Config, &EnvSpec, Networks, &Device) -> A + 'static,
+    ) -> Self {
+        self.agent = Box::new(|config, spec, networks, device| {
+            Box::new(make(config, spec, networks, device))
+        });
+        self
     }
 
     /// Uses the module that `make` builds as the policy. It has one member.
@@ -95,7 +128,7 @@ impl TrainerBuilder {
 
     /// A trainer whose environments have not been reset.
     fn assemble(self, config: Config) -> Result<Trainer, TrainError> {
-        let Self { mut task, device, policy, critics, density, selector, capture } = self;
+        let Self { mut task, device, agent, policy, critics, density, selector, capture } = self;
         config.check(task.spec())?;
         task.set_time_limit(config.time_limit);
         let (spec, memory) = (task.spec().clone(), memory::available());
@@ -111,8 +144,8 @@ impl TrainerBuilder {
         if let Some(make) = critics {
             networks.critics = make(NetworkShape::of_critics(&config, &spec), &device);
         }
-        let runner =
-            Runner::new(Learner::new(&config, &spec, networks, &device)?, device.clone(), capture);
+        let learner = Learner::with_agent(&config, &spec, networks, &device, agent)?;
+        let runner = Runner::new(learner, device.clone(), capture);
         let replay =
             Replay::new(config.replay_config(), &spec, select(&config, selector, density)?)?;
         let experience = Experience::new(task.envs(config.envs)?, replay, &spec, &config)?;

@@ -15,7 +15,7 @@ use maxent_nets::{download, upload};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Change, Config, TrainError, Trainer,
+    Change, Config, Learner, TrainError, Trainer,
     experience::{Lane, Tally},
     trainer::Progress,
 };
@@ -39,6 +39,9 @@ struct Header {
 #[derive(Serialize, Deserialize)]
 struct Body<'a> {
     progress: Standing,
+    /// The [name](crate::Agent::name) of its agent. Format 1 had only the one that `algo` names.
+    #[serde(default)]
+    agent: Option<String>,
     updates: u64,
     tensors: BTreeMap<String, Floats>,
     lanes: Cow<'a, [Lane]>,
@@ -132,13 +135,25 @@ impl Checkpoint {
     }
 
     pub(crate) fn restore(mut self, trainer: &mut Trainer) -> Result<(), TrainError> {
-        let Body { progress: Standing { mut progress, mut tally }, updates, mut tensors, lanes } =
-            rmp_serde::from_read(&mut self.reader).map_err(|cause| unusable(&self.path, cause))?;
+        let Body {
+            progress: Standing { mut progress, mut tally },
+            agent,
+            updates,
+            mut tensors,
+            lanes,
+        } = rmp_serde::from_read(&mut self.reader).map_err(|cause| unusable(&self.path, cause))?;
         let other_networks = |name: &str| {
             unusable(&self.path, format!("it was saved with other networks (at `{name}`)"))
         };
         let mut learner = trainer.learner().clone();
-        for (name, tensor) in learner.state_named(self.format == 1) {
+        if let Some(saved) = agent.filter(|saved| saved != learner.agent.name()) {
+            let cause = format!("its agent is `{saved}`, so give that to `TrainerBuilder::agent`");
+            return Err(unusable(&self.path, cause));
+        }
+        if self.format == 1 {
+            tensors = by_name(tensors, &learner);
+        }
+        for (name, tensor) in learner.agent.state() {
             let saved = tensors.remove(&name).filter(|saved| [saved.0.len()] == tensor.dims());
             *tensor = upload(
                 saved.ok_or_else(|| other_networks(&name))?.0,
@@ -149,7 +164,7 @@ impl Checkpoint {
         if let Some(name) = tensors.keys().next() {
             return Err(other_networks(name));
         }
-        learner.set_updates(updates);
+        learner.updates = updates;
         trainer.runner.replace(learner);
         for Change { key, .. } in &self.changes {
             progress.reached_success &= !matches!(&**key, "until_success" | "eval.success");
@@ -166,6 +181,22 @@ impl Checkpoint {
         trainer.unsaved.inexact_resumes = experience.restore(lanes.into_owned(), tally)?;
         Ok(())
     }
+}
+
+/// Format 1 named parameters by their place, and kept a temperature for DDPG too.
+fn by_name(tensors: BTreeMap<String, Floats>, learner: &Learner) -> BTreeMap<String, Floats> {
+    let [actor, critics] =
+        [learner.policy_network(), learner.critics()].map(|network| network.parameter_names());
+    let renamed = |key: &str| {
+        let (network, rest) = key.split_once('.')?;
+        let (place, part) = rest.split_once('.')?;
+        let names = if network == "actor" { &actor } else { &critics };
+        Some(format!("{network}.{}.{part}", names.get(place.parse::<usize>().ok()?)?))
+    };
+    let has_temperature = learner.agent.alpha().is_some();
+    let kept =
+        tensors.into_iter().filter(|(key, _)| has_temperature || !key.starts_with("log_alpha"));
+    kept.map(|(key, values)| (renamed(&key).unwrap_or(key), values)).collect()
 }
 
 fn unusable(path: &Path, cause: impl std::fmt::Display) -> TrainError {
@@ -203,10 +234,21 @@ fn verify(reader: &mut BufReader<File>) -> io::Result<Result<u32, String>> {
     })
 }
 
-pub fn write(trainer: &mut Trainer, path: &Path) -> Result<(), TrainError> {
+impl Trainer {
+    /// Writes everything needed to go on to `path`, replacing any file there all at once.
+    pub fn save(&mut self, path: impl AsRef<Path>) -> Result<(), TrainError> {
+        self.check_saveable()?;
+        write(self, path.as_ref())
+    }
+}
+
+fn write(trainer: &mut Trainer, path: &Path) -> Result<(), TrainError> {
     let mut learner = trainer.learner().clone();
-    let tensors =
-        learner.state().into_iter().map(|(name, tensor)| (name, Floats(download(tensor.clone()))));
+    let tensors = learner
+        .agent
+        .state()
+        .into_iter()
+        .map(|(name, tensor)| (name, Floats(download(tensor.clone()))));
     let tensors: BTreeMap<_, _> = tensors.collect();
     if tensors.values().flat_map(|values| &values.0).any(|value| !value.is_finite()) {
         return Err(trainer.diverged("a weight or its gradient"));
@@ -221,7 +263,8 @@ pub fn write(trainer: &mut Trainer, path: &Path) -> Result<(), TrainError> {
     let experience = &mut trainer.experience;
     let progress = Standing { progress: trainer.progress.clone(), tally: experience.tally.clone() };
     let lanes = Cow::Borrowed(&experience.lanes[..]);
-    let body = Body { progress, updates: learner.updates(), tensors, lanes };
+    let agent = Some(learner.agent.name().into());
+    let body = Body { progress, agent, updates: learner.updates(), tensors, lanes };
 
     let written = write_atomically(path, |file| -> Result<(), BoxedError> {
         let mut writer = BufWriter::with_capacity(BUFFER, Crc32cWriter::new(&mut *file));

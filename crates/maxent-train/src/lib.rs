@@ -1,8 +1,11 @@
 //! The learners of maxent and its one training loop.
 //!
 //! A [`Trainer`] joins a [`Task`] and a [`Config`] on a Burn device, and the caller steps it. A
-//! [`Learner`] is the update rule alone, for use in a loop of your own.
+//! [`Learner`] is the update rule alone, for use in a loop of your own, and an [`Agent`] is an
+//! algorithm.
 
+pub mod agent;
+mod algorithms;
 mod builder;
 mod checkpoint;
 mod config;
@@ -12,10 +15,12 @@ mod experience;
 mod learner;
 mod memory;
 mod metrics;
+mod networks;
 mod task;
 mod trainer;
 mod warning;
 
+pub use agent::{Agent, PassedStates, TensorBatch, Update};
 pub use builder::TrainerBuilder;
 pub use checkpoint::Checkpoint;
 pub use config::{
@@ -24,9 +29,10 @@ pub use config::{
 };
 pub use error::TrainError;
 pub use evaluate::{Evaluation, Evaluator};
-pub use learner::{Learner, NetworkShape, Networks, PassedStates, TensorBatch, Update};
+pub use learner::Learner;
 pub use memory::{check_memory, memory_needed};
 pub use metrics::{Losses, Metrics};
+pub use networks::{NetworkShape, Networks};
 pub use task::Task;
 pub use trainer::Trainer;
 pub use warning::Warning;

@@ -1,10 +1,13 @@
 //! Refusing a run that cannot fit in memory, before any of it is taken.
 
 use maxent_core::{EnvSpec, Episode};
-use maxent_nets::StackLayout;
+use maxent_nets::{Block, Blueprint};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::{Config, Networks, TrainError, experience::piece_steps};
+
+/// The most batches drawn before a step, to be learned from while the environments take it.
+pub const BATCHES_AHEAD: u64 = 8;
 
 const FLOAT: f64 = size_of::<f32>() as f64;
 /// The weights, their start, target, gradient and Adam's two moments, and four of those again while
@@ -13,7 +16,7 @@ const COPIES_OF_WEIGHTS: f64 = 10.0;
 /// A hidden value before and after normalisation, and its gradient.
 const COPIES_OF_ACTIVATIONS: f64 = 3.0;
 /// An input as sampled, scaled and packed, in each of the batches that are drawn ahead.
-const COPIES_OF_INPUTS: f64 = 2.0 + crate::trainer::BATCHES_AHEAD as f64;
+const COPIES_OF_INPUTS: f64 = 2.0 + BATCHES_AHEAD as f64;
 /// A step's priority, and its copies while saving.
 const PRIORITY_BYTES: f64 = 4.0 * FLOAT;
 
@@ -87,13 +90,14 @@ pub fn check_within(
 
 /// The bytes of each part of a run, and what to do if that part is too large.
 fn needs(config: &Config, spec: &EnvSpec, step_bytes: Option<f64>) -> [(f64, &'static str); 3] {
-    let (policy, critics) = Networks::dense_layouts(config, spec);
-    let over_networks = |count: fn(&StackLayout) -> usize| -> f64 {
-        policy.iter().chain([&critics]).map(|layout| count(layout) as f64).sum()
+    let (policy, critics) = Networks::blueprints(config, spec);
+    let over_networks = |count: fn(&Blueprint) -> usize| -> f64 {
+        policy.iter().chain([&critics]).map(|blueprint| count(blueprint) as f64).sum()
     };
-    let weights = over_networks(StackLayout::weight_count);
-    let units = over_networks(|layout| {
-        layout.members * (layout.hidden.iter().sum::<usize>() + layout.outputs)
+    let weights = over_networks(Blueprint::weight_count);
+    let units = over_networks(|blueprint| {
+        let linear = blueprint.placed().filter(|placed| matches!(placed.block, Block::Linear(_)));
+        blueprint.members * linear.map(|placed| placed.outputs).sum::<usize>()
     });
     let per_sample = COPIES_OF_ACTIVATIONS * units + COPIES_OF_INPUTS * 2.0 * critics.inputs as f64;
 

@@ -1,6 +1,6 @@
 use burn::tensor::{Device, Tensor};
 use maxent_core::{ActionSpace, EnvSpec, Rng, Stream};
-use maxent_nets::{AnyNetwork, DenseStack, InputScaling, StackLayout};
+use maxent_nets::{AnyNetwork, Blueprint, DenseStack, InputScaling, StackLayout};
 
 use crate::{Algorithm, Config, TrainError};
 
@@ -44,9 +44,9 @@ impl NetworkShape {
         }
     }
 
-    fn stack(self, config: &Config, members: usize, layer_norm: bool) -> StackLayout {
+    fn stack(self, config: &Config, members: usize, layer_norm: bool) -> Blueprint {
         let Self { inputs, outputs } = self;
-        StackLayout { members, inputs, hidden: config.hidden.clone(), outputs, layer_norm }
+        StackLayout { members, inputs, hidden: config.hidden.clone(), outputs, layer_norm }.into()
     }
 }
 
@@ -57,25 +57,22 @@ fn feature_dim(config: &Config, spec: &EnvSpec) -> usize {
 impl Networks {
     /// The built-in networks that `config` describes, with weights drawn from its seed.
     pub fn dense(config: &Config, spec: &EnvSpec, device: &Device) -> Self {
-        let build = |layout, index| {
+        let build = |blueprint, index| {
             let mut rng = Rng::stream(config.seed, Stream::Weights, index);
-            AnyNetwork::new(DenseStack::new(layout, &mut rng, device))
+            AnyNetwork::new(DenseStack::new(blueprint, &mut rng, device))
         };
-        let (policy, critics) = Self::dense_layouts(config, spec);
-        Self { policy: policy.map(|layout| build(layout, 0)), critics: build(critics, 1) }
+        let (policy, critics) = Self::blueprints(config, spec);
+        Self { policy: policy.map(|blueprint| build(blueprint, 0)), critics: build(critics, 1) }
     }
 
-    pub(crate) fn dense_layouts(
-        config: &Config,
-        spec: &EnvSpec,
-    ) -> (Option<StackLayout>, StackLayout) {
+    pub(crate) fn blueprints(config: &Config, spec: &EnvSpec) -> (Option<Blueprint>, Blueprint) {
         (
             NetworkShape::of_policy(config, spec).map(|shape| shape.stack(config, 1, false)),
             NetworkShape::of_critics(config, spec).stack(config, config.critics, config.layer_norm),
         )
     }
 
-    pub(super) fn check(
+    pub(crate) fn check(
         &self,
         config: &Config,
         spec: &EnvSpec,

@@ -7,14 +7,11 @@ use std::path::Path;
 
 use graph::{Builder, batched};
 use maxent_core::{ActionFormat, ActionSpace, Bounds, Field, WholeType};
-use maxent_ops::LOG_STD_RANGE;
+use maxent_ops::{Block, LOG_STD_RANGE};
 use prost::Message;
 use proto::{FLOAT, INT64};
 
-use crate::{
-    DenseStack, Head, InputScaling, Policy, PolicyError, download,
-    file::{layer_parts, write_file},
-};
+use crate::{DenseStack, Head, InputScaling, Policy, PolicyError, download, file::write_file};
 
 /// The first with `LayerNormalization`, whose default ε is also ours.
 const OPSET: i64 = 17;
@@ -120,21 +117,21 @@ impl Builder {
     }
 
     fn dense_stack(&mut self, stack: &DenseStack, features: &str) -> String {
-        let (layout, weights) = (stack.layout(), download(stack.weights()));
+        let (blueprint, weights) = (stack.blueprint(), download(stack.weights()));
         let mut members = Vec::new();
-        for member in 0..layout.members {
+        for weights in weights.chunks(blueprint.weights_per_member()) {
             let mut values = features.to_owned();
-            for (layer, parts) in layout.layers().zip(layer_parts(layout, member)) {
-                let parts: Vec<_> = (parts.into_iter())
-                    .map(|part| self.floats(&part.shape, &weights[part.range]))
-                    .collect();
-                values = self.node("Gemm", &[&values, &parts[0], &parts[1]], &[]);
-                if layer.normalised {
-                    values = self.node("LayerNormalization", &[&values, &parts[2], &parts[3]], &[]);
-                }
-                if layer.hidden {
-                    values = self.node("Relu", &[&values], &[]);
-                }
+            for placed in blueprint.placed() {
+                let parts =
+                    placed.parts().map(|part| self.floats(&part.shape, &weights[part.range]));
+                let inputs: Vec<_> = [values].into_iter().chain(parts).collect();
+                let operator = match placed.block {
+                    Block::Linear(_) => "Gemm",
+                    Block::LayerNorm => "LayerNormalization",
+                    Block::Activation(activation) => activation.onnx_operator(),
+                };
+                values =
+                    self.node(operator, &Vec::from_iter(inputs.iter().map(String::as_str)), &[]);
             }
             members.push(values);
         }

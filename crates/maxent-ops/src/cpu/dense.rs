@@ -12,7 +12,7 @@ use super::{
     rows::{self, Norm, Normalised},
     scratch::{self, Scratch},
 };
-use crate::{Layer, StackLayout};
+use crate::layers::{Layer, Layers};
 
 /// Below this many multiplications, handing a block to another thread costs more than it saves.
 const SMALLEST_SHARED_BLOCK: usize = 30_000;
@@ -22,15 +22,15 @@ const EFFICIENT_ROWS: usize = 128;
 const EFFICIENT_BLOCK: usize = 16_000_000;
 const MOST_BLOCKS: usize = 16;
 
-pub fn dense_stack(layout: &StackLayout, weights: Tensor<1>, input: Tensor<2>) -> Tensor<3> {
+pub fn dense_stack(stack: Layers, weights: Tensor<1>, input: Tensor<2>) -> Tensor<3> {
     let batch = input.dims()[0];
     let (weights, input) = (Operand::new(weights), Operand::new(input));
     let wanted = Wanted { weights: weights.is_tracked(), input: input.is_tracked() };
-    let plan = Plan::new(layout, batch);
+    let plan = Plan::new(stack, batch);
     let keep = wanted.weights || wanted.input;
     let (output, blocks) = plan.forward(weights.values.as_slice(), input.values.as_slice(), keep);
     let kept = (weights.values.clone(), input.values.clone());
-    let shape = [layout.members, batch, layout.outputs];
+    let shape = [plan.members, batch, plan.outputs];
     bridge::result(output, shape, [&weights, &input], move |gradient| {
         plan.backward(kept.0.as_slice(), kept.1.as_slice(), blocks, gradient, wanted)
     })
@@ -67,19 +67,19 @@ struct Activations {
 }
 
 impl Plan {
-    fn new(layout: &StackLayout, batch: usize) -> Self {
-        let (members, weights_per_member) = (layout.members, layout.weights_per_member());
+    fn new(stack: Layers, batch: usize) -> Self {
+        let Layers { layers, members, weights_per_member, inputs, outputs } = stack;
         let work = batch * weights_per_member;
         let efficient = (batch / EFFICIENT_ROWS).min(work / EFFICIENT_BLOCK);
         let efficient = 1 << efficient.min(MOST_BLOCKS / members).max(1).ilog2();
         let halved = members == 1 && batch >= 16 && work >= 2 * SMALLEST_SHARED_BLOCK;
         let blocks_per_member = if halved { efficient.max(2) } else { efficient };
         Self {
-            layers: layout.layers().collect(),
+            layers,
             members,
             weights_per_member,
-            inputs: layout.inputs,
-            outputs: layout.outputs,
+            inputs,
+            outputs,
             batch,
             rows_per_block: batch.div_ceil(blocks_per_member).max(1),
         }

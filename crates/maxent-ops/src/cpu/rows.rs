@@ -4,7 +4,7 @@ use pulp::{Arch, Simd};
 use pulp_macro::with_simd;
 
 use super::vector::{Vector, each};
-use crate::LAYER_NORM_EPSILON;
+use crate::NORM_EPSILON;
 
 /// The vectors of a normalised layer, or their gradients.
 pub struct Norm<T> {
@@ -102,7 +102,7 @@ pub fn normalise_on<'a, S: Simd>(
         *slot = total.sum() * share;
     }
     each!(simd, scales.len(), [scales], [], |[variance], []| {
-        [(zero + 1.0) / (variance + LAYER_NORM_EPSILON).sqrt()]
+        [(zero + 1.0) / (variance + NORM_EPSILON).sqrt()]
     });
     let rows = values.chunks_exact_mut(width).zip(output.chunks_exact_mut(width));
     for ((row, output), &scale) in rows.zip(&*scales) {

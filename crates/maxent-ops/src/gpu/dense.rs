@@ -7,23 +7,23 @@ use super::{
     norm::Norm,
     product::{Form, MOST_ROWS, Matrices, multiply},
 };
-use crate::{Layer, StackLayout};
+use crate::layers::{Layer, Layers};
 
 /// Whether the kernels can index a batch of this size.
-pub fn fits(layout: &StackLayout, batch: usize) -> bool {
+pub fn fits(stack: &Layers, batch: usize) -> bool {
     batch <= MOST_ROWS
-        && layout.layers().all(|layer| {
+        && stack.layers.iter().copied().all(|layer| {
             layer.inputs.max(layer.outputs) < MOST_ROWS
-                && layout.members * batch * layer.outputs < MOST_NUMBERS
+                && stack.members * batch * layer.outputs < MOST_NUMBERS
         })
 }
 
-pub fn dense_stack(layout: &StackLayout, weights: Tensor<1>, input: Tensor<2>) -> Tensor<3> {
-    let pass = Pass { layout: layout.clone(), batch: input.dims()[0] };
+pub fn dense_stack(stack: Layers, weights: Tensor<1>, input: Tensor<2>) -> Tensor<3> {
+    let pass = Pass { stack, batch: input.dims()[0] };
     let (weights, input) = (Operand::new(weights), Operand::new(input));
     let wanted = [weights.is_tracked(), input.is_tracked()];
     let mut kept = vec![weights.values.clone(), input.values.clone()];
-    let shapes = layout.layers().flat_map(|layer| pass.shapes(layer)).collect();
+    let shapes = pass.stack.layers.iter().copied().flat_map(|layer| pass.shapes(layer)).collect();
     let forward = pass.clone();
     let mut activations = bridge::enqueue("dense_stack", kept.clone(), shapes, move |buffers| {
         forward.forward(&buffers[0], &buffers[1])
@@ -43,7 +43,7 @@ pub fn dense_stack(layout: &StackLayout, weights: Tensor<1>, input: Tensor<2>) -
 
 #[derive(Clone)]
 struct Pass {
-    layout: StackLayout,
+    stack: Layers,
     batch: usize,
 }
 
@@ -51,19 +51,19 @@ impl Pass {
     /// What a layer leaves: its standardised rows and their scales if it is normalised, and then
     /// its output.
     fn shapes(&self, layer: Layer) -> Vec<Shape> {
-        let rows = Shape::new([self.layout.members, self.batch, layer.outputs]);
-        let scales = Shape::new([self.layout.members, self.batch]);
+        let rows = Shape::new([self.stack.members, self.batch, layer.outputs]);
+        let scales = Shape::new([self.stack.members, self.batch]);
         if layer.normalised { vec![rows.clone(), scales, rows] } else { vec![rows] }
     }
 
     fn forward(&self, weights: &Buffer, input: &Buffer) -> Vec<Buffer> {
         let mut all: Vec<Buffer> = Vec::new();
-        for layer in self.layout.layers() {
+        for layer in self.stack.layers.iter().copied() {
             let made: Vec<_> = self.shapes(layer).into_iter().map(|s| input.beside(s)).collect();
             let form = Form::Layer { rectified: layer.hidden && !layer.normalised };
             let below = self.below(layer, all.last(), input);
             let matrices = [below, self.matrix(layer, weights), self.rows(&made[0], layer.outputs)];
-            multiply(form, self.layout.members, matrices, None);
+            multiply(form, self.stack.members, matrices, None);
             if layer.normalised {
                 self.norm(layer, weights, &made).forward(&made[2]);
             }
@@ -75,10 +75,10 @@ impl Pass {
     /// `buffers` are the weights, the input, what the hidden layers left, and the output's gradient.
     fn backward(&self, buffers: &[Buffer], wanted: [bool; 2]) -> Vec<Buffer> {
         let [weights, input, left @ .., gradient] = buffers else { unreachable!() };
-        let (members, mut left, mut gradient) = (self.layout.members, left, gradient.clone());
+        let (members, mut left, mut gradient) = (self.stack.members, left, gradient.clone());
         let weight_gradient = wanted[0].then(|| weights.beside(weights.shape()));
         let input_gradient = wanted[1].then(|| input.beside(input.shape()));
-        for layer in Vec::from_iter(self.layout.layers()).into_iter().rev() {
+        for layer in self.stack.layers.iter().copied().rev() {
             if layer.hidden {
                 let (earlier, own) = left.split_at(left.len() - self.shapes(layer).len());
                 left = earlier;
@@ -124,12 +124,12 @@ impl Pass {
     }
 
     fn matrix<'a>(&self, layer: Layer, buffer: &'a Buffer) -> Matrices<'a> {
-        let (start, spacing) = (layer.matrix().start, self.layout.weights_per_member());
+        let (start, spacing) = (layer.matrix().start, self.stack.weights_per_member);
         Matrices { buffer, start, spacing, rows: layer.inputs, columns: layer.outputs }
     }
 
     fn norm<'a>(&'a self, layer: Layer, weights: &'a Buffer, left: &'a [Buffer]) -> Norm<'a> {
-        let Self { layout, batch } = self;
-        Norm { layout, layer, batch: *batch, weights, standardised: &left[0], scales: &left[1] }
+        let Self { stack, batch } = self;
+        Norm { stack, layer, batch: *batch, weights, standardised: &left[0], scales: &left[1] }
     }
 }

@@ -7,11 +7,14 @@ use super::{
     product::zero_unless_positive,
     sum::{LINE, LINES, across_lines, along_line},
 };
-use crate::{LAYER_NORM_EPSILON, Layer, StackLayout};
+use crate::{
+    NORM_EPSILON,
+    layers::{Layer, Layers},
+};
 
 /// A normalised layer of a stack, for one batch.
 pub struct Norm<'a> {
-    pub layout: &'a StackLayout,
+    pub stack: &'a Layers,
     pub layer: Layer,
     pub batch: usize,
     pub weights: &'a Buffer,
@@ -43,7 +46,7 @@ impl Norm<'_> {
             let across = self.layer.outputs.div_ceil(LINE);
             sum_columns::launch(
                 client,
-                CubeCount::Static(across as u32, self.layout.members as u32, 1),
+                CubeCount::Static(across as u32, self.stack.members as u32, 1),
                 cube(),
                 gradient.arg(),
                 self.standardised.arg(),
@@ -64,11 +67,11 @@ impl Norm<'_> {
     }
 
     fn line_for_each_row(&self) -> CubeCount {
-        self.weights.cubes_for(self.layout.members * self.batch * LINE)
+        self.weights.cubes_for(self.stack.members * self.batch * LINE)
     }
 
     fn rows(&self) -> RowsLaunch {
-        let (members, spacing) = (self.layout.members, self.layout.weights_per_member());
+        let (members, spacing) = (self.stack.members, self.stack.weights_per_member);
         RowsLaunch::new(members, self.batch, self.layer.outputs, spacing, self.layer.gain().start)
     }
 }
@@ -114,7 +117,7 @@ fn normalise(
         let centred = values[start + column] - mean;
         squares += centred * centred;
     }
-    let scale = 1.0 / (along_line(squares) / rows.width as f32 + LAYER_NORM_EPSILON).sqrt();
+    let scale = 1.0 / (along_line(squares) / rows.width as f32 + NORM_EPSILON).sqrt();
     for column in range_stepped(first, width, LINE) {
         let standard = (values[start + column] - mean) * scale;
         let shifted = standard * weights[gain + column] + weights[gain + width + column];

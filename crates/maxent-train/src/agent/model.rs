@@ -2,6 +2,11 @@ use burn::tensor::Tensor;
 use maxent_nets::AnyNetwork;
 use maxent_ops::{Adam, Polyak, adam_step};
 
+use super::Turn;
+
+/// Tensors under their names in checkpoints.
+pub type State<'a> = Vec<(String, &'a mut Tensor<1>)>;
+
 /// A network in training: its weights, their optimiser and perhaps a target copy.
 ///
 /// The tensors live here, and are lent to a copy of the module for each pass. So nothing else
@@ -13,15 +18,15 @@ pub struct Model {
     adams: Vec<Adam>,
     /// Empty without a target network.
     targets: Vec<Tensor<1>>,
-    pub learning_rate: f32,
 }
 
 impl Model {
-    pub fn new(module: AnyNetwork, learning_rate: f32, has_target: bool) -> Self {
+    /// Starts to train `module`.
+    pub fn new(module: AnyNetwork, has_target: bool) -> Self {
         let weights = module.parameters();
         let adams = weights.iter().map(Adam::new).collect();
         let targets = if has_target { weights.clone() } else { Vec::new() };
-        Self { module, weights, adams, targets, learning_rate }
+        Self { module, weights, adams, targets }
     }
 
     /// The network with its weights as constants.
@@ -29,6 +34,10 @@ impl Model {
         self.module.with_parameters(&self.weights)
     }
 
+    /// The target copy.
+    ///
+    /// # Panics
+    /// If it has none.
     pub fn target(&self) -> AnyNetwork {
         self.module.with_parameters(&self.targets)
     }
@@ -38,13 +47,8 @@ impl Model {
         self.module.training_with(&self.weights)
     }
 
-    /// Takes one step down `loss`, moves the target by `tau`, and returns the loss's value.
-    pub fn descend(
-        &mut self,
-        training: AnyNetwork,
-        loss: Tensor<1>,
-        tau: Option<f32>,
-    ) -> Tensor<1> {
+    /// Takes one step down `loss`, moves the target if that is due, and returns the loss's value.
+    pub fn descend(&mut self, training: AnyNetwork, loss: Tensor<1>, turn: &Turn) -> Tensor<1> {
         // A network that is frozen whole leaves nothing to differentiate.
         let gradients = if loss.is_tracked() {
             training.take_gradients(&mut loss.backward())
@@ -61,10 +65,10 @@ impl Model {
         for ((weights, adam), gradient) in
             self.weights.iter_mut().zip(&mut self.adams).zip(gradients)
         {
-            let polyak = targets.next().zip(tau).map(|(target, tau)| Polyak { target, tau });
+            let polyak = targets.next().zip(turn.tau).map(|(target, tau)| Polyak { target, tau });
             match (gradient, polyak) {
                 (Some(gradient), polyak) => {
-                    adam_step(adam, weights, gradient, self.learning_rate, polyak)
+                    adam_step(adam, weights, gradient, turn.learning_rate, polyak)
                 }
                 (None, Some(polyak)) => polyak.follow(weights.clone()),
                 (None, None) => {}
@@ -73,14 +77,10 @@ impl Model {
         loss.without_autodiff()
     }
 
-    /// Each tensor under `name` and its parameter's name or, as in format 1, its place.
-    pub fn state(&mut self, name: &str, by_place: bool) -> Vec<(String, &mut Tensor<1>)> {
-        let parameters = self.module.parameter_names().into_iter().enumerate();
-        let names: Vec<_> = parameters
-            .map(|(place, own)| {
-                format!("{name}.{}", if by_place { place.to_string() } else { own })
-            })
-            .collect();
+    /// Each tensor under `name` and its parameter's name.
+    pub fn state(&mut self, name: &str) -> State<'_> {
+        let names = self.module.parameter_names().into_iter().map(|own| format!("{name}.{own}"));
+        let names: Vec<_> = names.collect();
         let mut state = Vec::new();
         for (name, (weights, adam)) in
             names.iter().zip(self.weights.iter_mut().zip(&mut self.adams))

@@ -3,40 +3,57 @@
 use burn::tensor::Tensor;
 use maxent_nets::{AnyNetwork, Head};
 
-use super::{Improvement, Parts, Rule, TensorBatch};
+use crate::agent::{Agent, Critics, Model, State, Turn, Update};
 
-pub struct Ddpg;
+#[derive(Clone)]
+pub struct Ddpg {
+    pub actor: Model,
+    pub critics: Critics,
+    pub action_penalty: f32,
+    pub noise: f32,
+}
 
-impl Rule for Ddpg {
-    fn target_value(&self, parts: &Parts, inputs: Tensor<2>, _: Option<Tensor<2>>) -> Tensor<1> {
-        let action = act(&parts.actor().target(), inputs.clone());
-        parts.value_of(&parts.critics.target(), inputs, action)
+impl Agent for Ddpg {
+    fn name(&self) -> &'static str {
+        "ddpg"
     }
 
-    fn entropy(&self, _: &Parts, _: Tensor<2>, _: Option<Tensor<2>>) -> Option<Tensor<1>> {
-        None
+    fn update(&mut self, turn: &Turn) -> Update {
+        let batch = &turn.batch;
+
+        let next_action = act(&self.actor.target(), &batch.next_inputs);
+        let mut update = self.critics.learn(turn, next_action, None);
+
+        let actor = self.actor.training();
+        let action = act(&actor, &batch.inputs);
+        let q = self.critics.mix().apply(self.critics.values(batch.inputs.clone(), action.clone()));
+        let penalty = action.square().mean_dim(1) * self.action_penalty;
+        let loss = (penalty - q.squeeze_dim(0)).mean();
+        update.actor_loss = Some(self.actor.descend(actor, loss, turn));
+        update
     }
 
-    fn improve(
-        &self,
-        parts: &mut Parts,
-        batch: &TensorBatch,
-        _: Tensor<3>,
-        tau: Option<f32>,
-    ) -> Improvement {
-        let actor = parts.actor().training();
-        let action = act(&actor, batch.inputs.clone());
-        let q = parts.value_of(&parts.critics.current(), batch.inputs.clone(), action.clone());
-        let penalty = action.square().mean_dim(1).squeeze_dim(1) * parts.action_penalty;
-        let loss = parts.descend_actor(actor, (penalty - q).mean(), tau);
-        Improvement { loss: Some(loss), entropy: None }
+    fn policy(&self) -> AnyNetwork {
+        self.actor.current()
     }
 
-    fn head(&self, parts: &Parts) -> Head {
-        Head::Deterministic { noise: parts.action_noise }
+    fn head(&self) -> Head {
+        Head::Deterministic { noise: self.noise }
+    }
+
+    fn critics(&self) -> &Critics {
+        &self.critics
+    }
+
+    fn state(&mut self) -> State<'_> {
+        [self.critics.state(), self.actor.state("actor")].into_iter().flatten().collect()
+    }
+
+    fn can_be_captured(&self) -> bool {
+        true
     }
 }
 
-fn act(actor: &AnyNetwork, inputs: Tensor<2>) -> Tensor<2> {
-    actor.forward(inputs).squeeze_dim(0).tanh()
+fn act(actor: &AnyNetwork, inputs: &Tensor<2>) -> Tensor<2> {
+    actor.forward(inputs.clone()).squeeze_dim(0).tanh()
 }

@@ -1,60 +1,77 @@
 //! Soft actor-critic (Haarnoja et al. 2018).
 
 use burn::tensor::Tensor;
-use maxent_loss::soft_value;
 use maxent_nets::{AnyNetwork, Head, Sample, squashed_gaussian};
 use maxent_ops::mean_actor_loss;
 
-use super::{Improvement, Parts, Rule, TensorBatch, action_values};
+use crate::agent::{Agent, Bonus, Critics, Model, State, Temperature, Turn, Update};
 
-pub struct Sac;
+#[derive(Clone)]
+pub struct Sac {
+    pub actor: Model,
+    pub critics: Critics,
+    pub temperature: Temperature,
+}
 
-impl Rule for Sac {
-    fn target_value(
-        &self,
-        parts: &Parts,
-        inputs: Tensor<2>,
-        noise: Option<Tensor<2>>,
-    ) -> Tensor<1> {
-        let Sample { action, log_prob } = draw(&parts.actor().current(), inputs.clone(), noise);
-        let q = parts.value_of(&parts.critics.target(), inputs, action);
-        soft_value(q, log_prob, parts.temperature.alpha())
+impl Agent for Sac {
+    fn name(&self) -> &'static str {
+        "sac"
     }
 
-    fn entropy(
-        &self,
-        parts: &Parts,
-        inputs: Tensor<2>,
-        noise: Option<Tensor<2>>,
-    ) -> Option<Tensor<1>> {
-        Some(-draw(&parts.actor().current(), inputs, noise).log_prob)
+    fn update(&mut self, turn: &Turn) -> Update {
+        let (batch, alpha) = (&turn.batch, self.temperature.alpha());
+
+        let actor = self.actor.current();
+        let next = draw(&actor, &batch.next_inputs, &batch.next_noise);
+        let passed = batch.passed.as_ref().map(|at| -draw(&actor, &at.inputs, &at.noise).log_prob);
+        drop(actor);
+        let bonus = Bonus { alpha: alpha.clone(), next: -next.log_prob, passed };
+        let mut update = self.critics.learn(turn, next.action, Some(bonus));
+
+        let actor = self.actor.training();
+        let Sample { action, log_prob } = draw(&actor, &batch.inputs, &batch.noise);
+        let q = self.critics.values(batch.inputs.clone(), action);
+        let loss = mean_actor_loss(q, self.critics.mix(), log_prob.clone(), alpha);
+        update.actor_loss = Some(self.actor.descend(actor, loss, turn));
+
+        let entropy = update.entropy.insert(-log_prob.without_autodiff());
+        self.temperature.tune(entropy.clone(), turn);
+        update
     }
 
-    fn improve(
-        &self,
-        parts: &mut Parts,
-        batch: &TensorBatch,
-        _: Tensor<3>,
-        tau: Option<f32>,
-    ) -> Improvement {
-        let actor = parts.actor().training();
-        let Sample { action, log_prob } = draw(&actor, batch.inputs.clone(), batch.noise.clone());
-        let q = action_values(&parts.critics.current(), batch.inputs.clone(), action);
-        let loss = mean_actor_loss(q, parts.mix, log_prob.clone(), parts.temperature.alpha());
-        let loss = parts.descend_actor(actor, loss, tau);
-        Improvement { loss: Some(loss), entropy: Some(-log_prob.without_autodiff()) }
+    fn policy(&self) -> AnyNetwork {
+        self.actor.current()
     }
 
-    fn head(&self, _: &Parts) -> Head {
+    fn head(&self) -> Head {
         Head::Gaussian
+    }
+
+    fn critics(&self) -> &Critics {
+        &self.critics
+    }
+
+    fn state(&mut self) -> State<'_> {
+        [self.critics.state(), self.actor.state("actor"), self.temperature.state()]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    fn alpha(&self) -> Option<Tensor<1>> {
+        Some(self.temperature.alpha())
     }
 
     fn needs_noise(&self) -> bool {
         true
     }
+
+    fn can_be_captured(&self) -> bool {
+        true
+    }
 }
 
-fn draw(actor: &AnyNetwork, inputs: Tensor<2>, noise: Option<Tensor<2>>) -> Sample {
-    let noise = noise.expect("a batch for continuous SAC carries noise");
-    squashed_gaussian(actor.forward(inputs).squeeze_dim(0), noise)
+fn draw(actor: &AnyNetwork, inputs: &Tensor<2>, noise: &Option<Tensor<2>>) -> Sample {
+    let noise = noise.clone().expect("a batch for continuous SAC carries noise");
+    squashed_gaussian(actor.forward(inputs.clone()).squeeze_dim(0), noise)
 }

@@ -1,10 +1,7 @@
 use maxent_core::{ActionSpace, EnvSpec, SettingError, require, require_within};
 use maxent_replay::HerStrategy;
 
-use super::{Algorithm, Config, LONGEST_TIME_LIMIT, ReplayKind};
-
-/// TOML's integers are signed.
-pub(super) const LARGEST_INTEGER: u64 = i64::MAX as u64;
+use super::{Algorithm, Config, LONGEST_TIME_LIMIT, ReplayKind, eval::LARGEST_INTEGER};
 
 impl Config {
     /// Refuses a setting that is out of range, or that does not suit the task.
@@ -73,19 +70,11 @@ impl Config {
         }
 
         // No policy reaches a target outside these, so α would run off to 0 or to infinity.
-        let (lowest, highest) = (if discrete { 0.0 } else { -1e6 }, largest_entropy(&spec.actions));
+        let (lowest, highest) = (if discrete { 0.0 } else { -1e6 }, spec.actions.largest_entropy());
         let target = self.temperature.target_entropy;
         let allowed =
             format_args!("above {lowest} and below {highest:.4}, the entropy of random actions");
         require(target > lowest && target < highest, "temperature.target_entropy", target, allowed)
-    }
-}
-
-/// The entropy of uniformly random actions, in policy units.
-pub fn largest_entropy(actions: &ActionSpace) -> f64 {
-    match actions {
-        ActionSpace::Continuous(_) => actions.dim() as f64 * std::f64::consts::LN_2,
-        ActionSpace::Discrete(count) => (*count as f64).ln(),
     }
 }
 

@@ -1,6 +1,9 @@
 use maxent_core::{EnvSpec, SettingError, require_within};
 use serde::{Deserialize, Serialize};
 
+/// TOML's integers are signed.
+pub(super) const LARGEST_INTEGER: u64 = i64::MAX as u64;
+
 /// When and how the policy is evaluated, on seeded episodes that are not trained on.
 ///
 /// With `every` and `episodes` both automatic, the evaluations on the way take about a tenth of the
@@ -58,7 +61,7 @@ impl EvalConfig {
 
     pub(crate) fn check(&self) -> Result<(), SettingError> {
         if self.every != Self::AUTO_EVERY {
-            require_within("eval.every", self.every, 0..=super::check::LARGEST_INTEGER)?;
+            require_within("eval.every", self.every, 0..=LARGEST_INTEGER)?;
         }
         if self.episodes != Self::AUTO_EPISODES {
             require_within("eval.episodes", self.episodes, 1..=1_000_000)?;

@@ -4,7 +4,6 @@ mod eval;
 mod overlay;
 
 pub use changes::Change;
-pub(crate) use check::largest_entropy;
 pub use eval::{EvalConfig, SuccessAt};
 use maxent_core::{ActionSpace, EnvSpec};
 use maxent_density::MixtureConfig;

@@ -8,7 +8,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use burn::tensor::{Device, Graph, StreamId, Tensor, capture};
 use maxent_ops::memory_id;
 
-use super::{Learner, Update, batch::PackedShape};
+use super::{Learner, packed::PackedShape};
+use crate::Update;
 
 pub struct Captured {
     graph: Graph<Update, Box<dyn FnMut() -> Update + Send>>,
@@ -87,12 +88,14 @@ impl Drop for Captured {
 
 impl Live {
     fn memory(&mut self) -> Option<Vec<usize>> {
-        let state = self.learner.state().into_iter().map(|(_, tensor)| &*tensor);
+        let state = self.learner.agent.state().into_iter().map(|(_, tensor)| &*tensor);
         state.chain([&self.batch]).map(memory_id).collect()
     }
 
     fn restore(&mut self, mut learner: Learner, batch: Tensor<1>) {
-        for ((_, tensor), (_, values)) in self.learner.state().into_iter().zip(learner.state()) {
+        for ((_, tensor), (_, values)) in
+            self.learner.agent.state().into_iter().zip(learner.agent.state())
+        {
             overwrite(tensor, values.clone());
         }
         overwrite(&mut self.batch, batch);
@@ -110,7 +113,7 @@ fn copy(tensor: &Tensor<1>) -> Tensor<1> {
 
 fn deep_copy(learner: &Learner) -> Learner {
     let mut learner = learner.clone();
-    learner.state().into_iter().for_each(|(_, tensor)| *tensor = copy(tensor));
+    learner.agent.state().into_iter().for_each(|(_, tensor)| *tensor = copy(tensor));
     learner
 }
 

@@ -4,48 +4,7 @@ use maxent_nets::{InputScaling, upload};
 use maxent_replay::Batch;
 use serde::{Deserialize, Serialize};
 
-use super::temperature::log_floor;
-use crate::{Config, TemperatureConfig};
-
-/// All that one update reads, randomness included. See [`Batch`] for the meaning of the fields.
-///
-/// Inputs are scaled features. Only continuous SAC needs noise, which is standard normal.
-#[derive(Clone, Debug)]
-pub struct TensorBatch {
-    /// `[batch, features]`
-    pub inputs: Tensor<2>,
-    /// `[batch, action_dim]`, in policy units.
-    pub actions: Tensor<2>,
-    /// `[batch]`
-    pub returns: Tensor<1>,
-    /// `[batch, features]`
-    pub next_inputs: Tensor<2>,
-    /// `[batch]`
-    pub discounts: Tensor<1>,
-    /// `[batch]`: factors on the critics' losses.
-    pub weights: Option<Tensor<1>>,
-    /// `[batch, action_dim]`, for the actions at `inputs`.
-    pub noise: Option<Tensor<2>>,
-    /// `[batch, action_dim]`, for the actions at `next_inputs`.
-    pub next_noise: Option<Tensor<2>>,
-    /// `[2]`: the lowest and highest value that rewards alone allow, if targets are clipped.
-    pub value_range: Option<Tensor<1>>,
-    /// `[1]`: the least that tuning may make of ln α, in place of the config's fixed floor.
-    pub log_alpha_floor: Option<Tensor<1>>,
-    /// The states inside n-step returns, if n is above 1.
-    pub passed: Option<PassedStates>,
-}
-
-/// The states that n-step returns pass through, each of which earns an entropy bonus.
-#[derive(Clone, Debug)]
-pub struct PassedStates {
-    /// `[(n − 1) · batch, features]`
-    pub inputs: Tensor<2>,
-    /// `[n − 1, batch]`
-    pub discounts: Tensor<2>,
-    /// `[(n − 1) · batch, action_dim]`
-    pub noise: Option<Tensor<2>>,
-}
+use crate::{Config, PassedStates, TemperatureConfig, TensorBatch, agent::log_floor};
 
 impl TensorBatch {
     /// Scales a batch from replay and puts it on `device`, with noise drawn from `rng`.

@@ -4,7 +4,8 @@ use burn::tensor::Device;
 use maxent_nets::upload;
 use maxent_ops::LayerPool;
 
-use super::{Learner, PackedBatch, Update, captured::Captured};
+use super::{Learner, PackedBatch, captured::Captured};
+use crate::Update;
 
 /// Feeds a learner on its device. On a GPU it records one update and replays it from then on, since
 /// launching its many small kernels one by one costs far more than running them.
@@ -47,7 +48,11 @@ impl Runner {
 
     pub fn learner(&self) -> &Learner {
         let Some(captured) = &self.captured else { return &self.learner };
-        self.snapshot.get_or_init(|| Learner { updates: self.updates(), ..captured.snapshot() })
+        self.snapshot.get_or_init(|| {
+            let mut learner = captured.snapshot();
+            learner.updates = self.updates();
+            learner
+        })
     }
 
     /// Lends the learner without copying it. `look` must keep none of its tensors.
@@ -72,7 +77,7 @@ impl Runner {
     }
 
     pub fn needs_noise(&self) -> bool {
-        self.learner.rule.needs_noise()
+        self.learner.agent.needs_noise()
     }
 
     pub fn is_captured(&self) -> bool {

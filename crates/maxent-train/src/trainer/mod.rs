@@ -3,8 +3,6 @@
 mod evaluation;
 mod warnings;
 
-use std::path::Path;
-
 use burn::tensor::Device;
 use maxent_core::{Interrupt, Rng};
 use maxent_nets::{Origin, Policy, PolicyError, download, upload};
@@ -12,15 +10,12 @@ use maxent_replay::{Pick, Replay};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Checkpoint, Config, Evaluation, Evaluator, Learner, Losses, Metrics, Task, TrainError,
-    TrainerBuilder, Warning, checkpoint,
+    Config, Evaluation, Evaluator, Learner, Losses, Metrics, Task, TrainError, Warning,
     experience::Experience,
     learner::{PackedBatch, Runner},
-    memory,
+    memory::{self, BATCHES_AHEAD},
 };
 
-/// The most batches drawn before a step, to be learned from while the environments take it.
-pub(crate) const BATCHES_AHEAD: u64 = 8;
 /// The most updates in one [`Trainer::step`].
 const MOST_UPDATES: u64 = 256;
 /// The steps between looks at the weights, and before the one look at what a stored step takes.
@@ -97,21 +92,6 @@ enum Health {
 }
 
 impl Trainer {
-    /// Starts a run with the built-in networks and replay.
-    pub fn new(task: Task, config: Config, device: &Device) -> Result<Self, TrainError> {
-        Self::builder(task, device).start(config)
-    }
-
-    /// Goes on with a run that [`new`](Self::new) started, on any device.
-    pub fn resume(task: Task, checkpoint: Checkpoint, device: &Device) -> Result<Self, TrainError> {
-        Self::builder(task, device).resume(checkpoint)
-    }
-
-    /// Starts or resumes a run with networks, a density or a selector of your own.
-    pub fn builder(task: Task, device: &Device) -> TrainerBuilder {
-        TrainerBuilder::new(task, device)
-    }
-
     /// Steps until [`is_finished`](Self::is_finished), and returns the last evaluation.
     pub fn train(&mut self) -> Result<Evaluation, TrainError> {
         while !self.is_finished() {
@@ -162,7 +142,7 @@ impl Trainer {
         let config = Config { lr, ..self.config.clone() };
         config.check(self.task.spec())?;
         let mut learner = self.learner().clone();
-        learner.set_learning_rate(lr as f32);
+        learner.learning_rate = lr as f32;
         self.runner.replace(learner);
         self.config = config;
         Ok(())
@@ -302,11 +282,10 @@ impl Trainer {
         Ok(policy.with_origin(Some(origin)).with_layout(self.task.layout().cloned())?)
     }
 
-    /// Writes everything needed to go on to `path`, replacing any file there all at once.
-    pub fn save(&mut self, path: impl AsRef<Path>) -> Result<(), TrainError> {
+    /// Refuses a run that must not replace a good checkpoint.
+    pub(crate) fn check_saveable(&self) -> Result<(), TrainError> {
         (self.unsaved.health != Health::Failed).ok_or(TrainError::Stopped)?;
-        self.check_loss()?;
-        checkpoint::write(self, path.as_ref())
+        self.check_loss()
     }
 
     /// Where the run stands. On a GPU this waits for the updates so far.

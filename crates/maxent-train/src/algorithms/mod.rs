@@ -1,0 +1,39 @@
+//! The built-in agents. Each file reads as its update does, from top to bottom.
+
+mod ddpg;
+mod discrete_sac;
+mod sac;
+mod soft_q;
+
+use burn::tensor::Device;
+use maxent_core::{ActionSpace, EnvSpec};
+
+use crate::{
+    Agent, Algorithm, Config, Networks,
+    agent::{Critics, Model, Temperature},
+};
+
+/// The agent that `config` names, on networks that have been checked against it.
+pub fn built_in(
+    config: &Config,
+    spec: &EnvSpec,
+    Networks { policy, critics }: Networks,
+    device: &Device,
+) -> Box<dyn Agent> {
+    let critics = Critics::new(critics, config, spec);
+    let temperature = Temperature::new(&config.temperature, device);
+    let Some(policy) = policy else { return Box::new(soft_q::SoftQ { critics, temperature }) };
+    let actor = Model::new(policy, config.algo == Algorithm::Ddpg);
+    match (config.algo, &spec.actions) {
+        (Algorithm::Ddpg, _) => Box::new(ddpg::Ddpg {
+            actor,
+            critics,
+            action_penalty: config.action_penalty as f32,
+            noise: config.exploration.noise as f32,
+        }),
+        (_, ActionSpace::Continuous(_)) => Box::new(sac::Sac { actor, critics, temperature }),
+        (_, ActionSpace::Discrete(_)) => {
+            Box::new(discrete_sac::DiscreteSac { actor, critics, temperature })
+        }
+    }
+}
