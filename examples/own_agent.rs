@@ -48,6 +48,9 @@ impl Agent for Td3 {
         let smoothed = act(&self.actor.target(), &batch.next_inputs)
             + noise.clamp(-LARGEST_SMOOTHING, LARGEST_SMOOTHING);
         let mut update = self.critics.learn(turn, smoothed.clamp(-1.0, 1.0), None);
+        if !turn.steps_policy {
+            return update;
+        }
 
         let actor = self.actor.training();
         let q = self.critics.values(batch.inputs.clone(), act(&actor, &batch.inputs));
@@ -80,9 +83,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let device = Backend::Cpu.device()?;
     let task = || maxent::task("point-maze");
     let mut config = maxent::preset(&task()?);
-    // TD3 has DDPG's networks, and goes by the lesser of its two critics.
+    // TD3 has DDPG's networks, goes by the lesser critic, and moves the rest half as often.
     config.algo = Algorithm::Ddpg;
-    config.apply_toml("critic_mix = 'min'")?;
+    config.apply_toml("critic_mix = 'min'\npolicy_every = 2\ntarget_every = 2")?;
 
     let mut trainer = Trainer::builder(task()?, &device).agent(Td3::new).start(config)?;
     while trainer.steps() < 2000 {

@@ -106,6 +106,9 @@ pub struct SettingsArgs {
     /// Start from the MEP paper's settings in place of ours
     #[arg(long)]
     pub paper: bool,
+    /// Start from SAC as Stable-Baselines3 has it
+    #[arg(long)]
+    pub textbook: bool,
     /// A TOML file of settings, such as another run's config.toml
     #[arg(long, value_name = "FILE.toml")]
     pub config: Option<PathBuf>,

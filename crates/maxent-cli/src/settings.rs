@@ -11,6 +11,18 @@ use toml::{Table, Value};
 
 use crate::{args::SettingsArgs, machine::Machine};
 
+/// The settings that all others change.
+type Base = fn(&Task) -> Config;
+
+pub fn base(paper: bool, textbook: bool) -> Result<Base> {
+    Ok(match (paper, textbook) {
+        (false, false) => maxent::preset,
+        (true, false) => maxent::paper_preset,
+        (false, true) => maxent::textbook_preset,
+        (true, true) => bail!("`paper` and `textbook` exclude each other"),
+    })
+}
+
 /// A config, with the task and device that the library leaves to its caller.
 #[derive(Clone, PartialEq)]
 pub struct Settings {
@@ -24,11 +36,11 @@ impl Settings {
     /// first takes the one that `change` asks for.
     pub fn settle(
         task: &mut Task,
-        paper: bool,
+        base: Base,
         change: impl Fn(&mut Self) -> Result<()>,
     ) -> Result<Self> {
         let changed = |task: &Task| {
-            let config = if paper { maxent::paper_preset(task) } else { maxent::preset(task) };
+            let config = base(task);
             let mut settings =
                 Self { task: task.name().into(), device: Backend::default(), config };
             change(&mut settings)?;
@@ -46,7 +58,7 @@ impl Settings {
             (Some(name), _) => name,
             (None, file) => file.as_ref().expect("clap asks for one of them").task()?,
         })?;
-        let settings = Self::settle(&mut task, args.paper, |settings| {
+        let settings = Self::settle(&mut task, base(args.paper, args.textbook)?, |settings| {
             file.iter().try_for_each(|file| file.apply_to(settings))?;
             settings.apply_flags(args)
         })?;
@@ -156,7 +168,7 @@ impl SettingsFile {
         change: impl Fn(&mut Settings) -> Result<()>,
     ) -> Result<(Task, Settings)> {
         let mut task = machine.task(self.task()?)?;
-        let settings = Settings::settle(&mut task, false, |settings| {
+        let settings = Settings::settle(&mut task, maxent::preset, |settings| {
             self.apply_to(settings).and_then(|()| change(settings))
         })?;
         Ok((task, settings))

@@ -20,7 +20,7 @@ use crate::{CriticMix, critic_loss};
 /// let head = ValueHead::Categorical(Support { atoms: 3 });
 /// let next = Tensor::from_data([[0.0, 0.0, 1.0]], &device);
 /// let [reward, discount] = [1.0, 0.5].map(|value| Tensor::from_data([value], &device));
-/// let target = head.target(next, reward, discount, |values| values);
+/// let target = head.project(next.clone(), head.back_up(&next, reward, discount));
 /// assert!((head.mean(target).into_scalar::<f32>() - 3.5).abs() < 1e-5);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,22 +51,6 @@ impl Support {
     /// The atoms, in increasing order.
     pub fn values(self) -> impl Iterator<Item = f32> {
         (0..self.atoms).map(move |atom| atom as f32 * self.spacing() - Self::LIMIT)
-    }
-
-    /// Shares each probability between the two atoms around its value, so that the mean is kept.
-    /// What lies beyond the support goes to its end.
-    ///
-    /// # Shapes
-    /// All are `[batch, atoms]`.
-    pub fn project(self, probabilities: Tensor<2>, values: Tensor<2>) -> Tensor<2> {
-        let last = (self.atoms - 1) as f32;
-        let places = ((values + Self::LIMIT) / self.spacing()).clamp(0.0, last);
-        // Clamped again as integers, since NaN may become any integer.
-        let lower = places.clone().int().clamp(0, self.atoms as i32 - 2);
-        let upwards = (places - lower.clone().float()) * probabilities.clone();
-        (probabilities.zeros_like())
-            .scatter(1, lower.clone(), probabilities - upwards.clone(), IndexingUpdateOp::Add)
-            .scatter(1, lower + 1, upwards, IndexingUpdateOp::Add)
     }
 
     /// The atoms as a row. They are computed on the device, since a captured update cannot upload.
@@ -114,38 +98,35 @@ impl ValueHead {
         estimates.gather(0, least.repeat_dim(2, self.width())).squeeze_dim(0)
     }
 
-    /// The estimate of `bound(reward + discount · next)`, detached from any graph.
+    /// `reward + discount · value`, for each value that the `next` estimates allow.
     ///
     /// # Shapes
     /// `next` and the result are `[batch, width]`; `reward` and `discount` are `[batch]`.
-    pub fn target(
-        self,
-        next: Tensor<2>,
-        reward: Tensor<1>,
-        discount: Tensor<1>,
-        bound: impl FnOnce(Tensor<2>) -> Tensor<2>,
-    ) -> Tensor<2> {
-        self.target_by(Support::project, next, reward, discount, bound)
+    pub fn back_up(self, next: &Tensor<2>, reward: Tensor<1>, discount: Tensor<1>) -> Tensor<2> {
+        let values = match self {
+            Self::Scalar => next.clone(),
+            Self::Categorical(support) => support.row(next),
+        };
+        reward.unsqueeze_dim::<2>(1) + discount.unsqueeze_dim::<2>(1) * values
     }
 
-    /// [`target`](Self::target), with a kernel in place of [`Support::project`].
-    pub fn target_by(
-        self,
-        project: fn(Support, Tensor<2>, Tensor<2>) -> Tensor<2>,
-        next: Tensor<2>,
-        reward: Tensor<1>,
-        discount: Tensor<1>,
-        bound: impl FnOnce(Tensor<2>) -> Tensor<2>,
-    ) -> Tensor<2> {
-        let [reward, discount] = [reward, discount].map(|part| part.unsqueeze_dim::<2>(1));
-        let back_up = |values| bound(reward + discount * values).without_autodiff();
-        match self {
-            Self::Scalar => back_up(next),
-            Self::Categorical(support) => {
-                let values = back_up(support.row(&next));
-                project(support, next.without_autodiff(), values)
-            }
-        }
+    /// The target: the `next` estimates, moved to their [backed-up](Self::back_up) `values`.
+    ///
+    /// Each probability is shared between the two atoms around its value, so that the mean is kept.
+    /// What lies beyond the support goes to its end.
+    ///
+    /// # Shapes
+    /// All are `[batch, width]`.
+    pub fn project(self, next: Tensor<2>, values: Tensor<2>) -> Tensor<2> {
+        let Self::Categorical(support) = self else { return values };
+        let last = support.atoms as i32 - 1;
+        let places = ((values + Support::LIMIT) / support.spacing()).clamp(0, last);
+        // Clamped again, since NaN may become any integer.
+        let lower = places.clone().int().clamp(0, last - 1);
+        let upwards = (places - lower.clone().float()) * next.clone();
+        (next.zeros_like())
+            .scatter(1, lower.clone(), next - upwards.clone(), IndexingUpdateOp::Add)
+            .scatter(1, lower + 1, upwards, IndexingUpdateOp::Add)
     }
 
     /// Each sample's loss, summed over the critics. The target is detached.

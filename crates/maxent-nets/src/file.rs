@@ -9,8 +9,8 @@ use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AnyNetwork, DenseStack, Head, InputScaling, Network, Origin, Policy, PolicyError, download,
-    upload,
+    AnyNetwork, DenseStack, Head, InputScaling, Network, Origin, Policy, PolicyError, Readout,
+    download, upload,
 };
 
 const FORMAT: u32 = 2;
@@ -36,6 +36,8 @@ struct Description {
     /// `None` for a user's own network.
     #[serde(default)]
     blueprint: Option<Blueprint>,
+    #[serde(default)]
+    readout: Option<Readout>,
     /// What format 1 had in place of the blueprint.
     #[serde(default, skip_serializing)]
     layout: Option<StackLayout>,
@@ -52,17 +54,21 @@ struct Part {
     range: Range<usize>,
 }
 
-/// The tensors of a dense stack. A norm counts as part of the linear layer that it follows.
+/// The tensors of a dense stack, whose statistics lie after its weights. A norm counts as part of
+/// the linear layer that it follows.
 fn dense_parts(blueprint: &Blueprint) -> Vec<Part> {
     let mut parts = Vec::new();
     for member in 0..blueprint.members {
-        let start = member * blueprint.weights_per_member();
+        let weights = member * blueprint.weights_per_member();
+        let statistics = blueprint.weight_count() + member * blueprint.statistics_per_member();
         let (mut layers, mut after_linear) = (0, false);
         for placed in blueprint.placed() {
             let is_linear = matches!(placed.block, Block::Linear(_));
             layers += usize::from(placed.parts().next().is_some() && (is_linear || !after_linear));
             after_linear = is_linear;
-            parts.extend(placed.parts().map(|part| Part {
+            let own = placed.parts().map(|part| (weights, part));
+            let own = own.chain(placed.statistics().map(|part| (statistics, part)));
+            parts.extend(own.map(|(start, part)| Part {
                 name: format!("members.{member}.layers.{}.{}", layers - 1, part.name),
                 shape: part.shape,
                 range: start + part.range.start..start + part.range.end,
@@ -104,8 +110,16 @@ impl Policy {
         let weights: Vec<f32> = self.network.parameters().into_iter().flat_map(download).collect();
         let (spec, scaling) = (self.spec.clone(), self.scaling.clone());
         let (head, names, origin) = (self.head, self.layout.clone(), self.origin.clone());
-        let description =
-            json(&Description { spec, scaling, head, blueprint, layout: None, names, origin });
+        let description = json(&Description {
+            spec,
+            scaling,
+            head,
+            blueprint,
+            readout: self.network.readout(),
+            layout: None,
+            names,
+            origin,
+        });
         let checksum = checksum(&description, &parts, &weights);
         let envelope = json(&Envelope { format: FORMAT, checksum, description });
         let tensors = parts.into_iter().map(|part| {
@@ -165,7 +179,7 @@ fn decode(bytes: &[u8], custom: Option<AnyNetwork>, device: &Device) -> Result<P
             "has format {found}, newer than this version's {FORMAT}; upgrade maxent"
         ));
     }
-    let Description { spec, scaling, head, blueprint, layout, names, origin } =
+    let Description { spec, scaling, head, blueprint, readout, layout, names, origin } =
         serde_json::from_str(&envelope.description).map_err(damaged)?;
     let blueprint = blueprint.or(layout.map(Blueprint::from));
 
@@ -201,16 +215,20 @@ fn decode(bytes: &[u8], custom: Option<AnyNetwork>, device: &Device) -> Result<P
         return Err(damaged("its checksum does not match"));
     }
 
+    let flat = |values: &[f32]| upload(values.to_vec(), [values.len()], device);
     let network = match (blueprint, custom) {
         (Some(blueprint), _) => {
-            AnyNetwork::new(DenseStack::from_weights(blueprint, weights, device))
+            let (weights, statistics) = weights.split_at(blueprint.weight_count());
+            let stack = DenseStack::from_weights(blueprint, weights.to_vec(), device);
+            let parameters = [weights, statistics].into_iter().filter(|values| !values.is_empty());
+            AnyNetwork::new(stack).with_parameters(&parameters.map(flat).collect::<Vec<_>>())
         }
         (None, custom) => {
-            let flat = |values: &Vec<f32>| upload(values.clone(), [values.len()], device);
-            let parameters: Vec<_> = arrays.iter().map(flat).collect();
+            let parameters: Vec<_> = arrays.iter().map(|values| flat(values)).collect();
             custom.expect("checked with the parts").with_parameters(&parameters)
         }
     };
+    let network = network.with_readout(readout);
     let policy = Policy::new(spec, scaling, head, network, device).map_err(damaged)?;
     policy.with_origin(origin).with_layout(names).map_err(damaged)
 }

@@ -10,6 +10,7 @@
 //! # Ok::<(), maxent_nets::PolicyError>(())
 //! ```
 
+mod column;
 mod dense;
 mod error;
 mod file;
@@ -18,6 +19,8 @@ mod network;
 mod normalizer;
 mod onnx;
 mod policy;
+mod readout;
+mod scaling;
 mod transfer;
 
 pub use burn::tensor::Device;
@@ -29,7 +32,9 @@ pub use maxent_ops::{
     Activation, Block, Blueprint, Linear, Sample, StackLayout, squashed_gaussian,
 };
 pub use network::{AnyNetwork, Network};
-pub use normalizer::{InputScaling, Normalizer};
+pub use normalizer::Normalizer;
 pub use onnx::OnnxOptions;
 pub use policy::{Decision, Origin, Policy};
+pub use readout::Readout;
+pub use scaling::InputScaling;
 pub use transfer::{download, upload};

@@ -5,6 +5,8 @@ use burn::{
     tensor::{Device, Gradients, Tensor},
 };
 
+use crate::Readout;
+
 /// A Burn module that can serve as a policy or as critics.
 pub trait Network: Module + Sync + 'static {
     /// The outputs of each member of the network: one member for a policy, and one for each critic.
@@ -13,12 +15,24 @@ pub trait Network: Module + Sync + 'static {
     /// - `input`: `[batch, inputs]`
     /// - result: `[members, batch, outputs]`; `unsqueeze()` makes that from `[batch, outputs]`
     fn forward(&self, input: Tensor<2>) -> Tensor<3>;
+
+    /// The outputs for `input`, with any batch norm going by `input` and `others` together. Critics
+    /// and their targets both learn this way, so that they see the same statistics.
+    fn forward_beside(&self, input: Tensor<2>, _others: Tensor<2>) -> Tensor<3> {
+        self.forward(input)
+    }
 }
 
 /// Several networks as the members of one, as for twin critics.
 impl<N: Network> Network for Vec<N> {
     fn forward(&self, input: Tensor<2>) -> Tensor<3> {
         Tensor::cat(self.iter().map(|member| member.forward(input.clone())).collect(), 0)
+    }
+
+    fn forward_beside(&self, input: Tensor<2>, others: Tensor<2>) -> Tensor<3> {
+        let outputs =
+            self.iter().map(|member| member.forward_beside(input.clone(), others.clone()));
+        Tensor::cat(outputs.collect(), 0)
     }
 }
 
@@ -30,6 +44,7 @@ impl<N: Network> Network for Vec<N> {
 pub struct AnyNetwork {
     network: Arc<dyn Erased>,
     ids: Arc<[ParamId]>,
+    readout: Option<Readout>,
 }
 
 impl AnyNetwork {
@@ -41,7 +56,7 @@ impl AnyNetwork {
                 ids.push(id);
             }
         });
-        Self { network: Arc::new(network.valid()), ids: ids.into() }
+        Self { network: Arc::new(network.valid()), ids: ids.into(), readout: None }
     }
 
     /// The network, if it is an `N`.
@@ -51,7 +66,26 @@ impl AnyNetwork {
 
     /// See [`Network::forward`].
     pub fn forward(&self, input: Tensor<2>) -> Tensor<3> {
-        self.network.run(input)
+        self.read(self.network.run(input, None))
+    }
+
+    /// See [`Network::forward_beside`].
+    pub fn forward_beside(&self, input: Tensor<2>, others: Tensor<2>) -> Tensor<3> {
+        self.read(self.network.run(input, Some(others)))
+    }
+
+    /// Makes its passes give values in place of the module's outputs.
+    pub fn with_readout(self, readout: Option<Readout>) -> Self {
+        Self { readout, ..self }
+    }
+
+    /// What is done to the module's outputs, if anything.
+    pub fn readout(&self) -> Option<Readout> {
+        self.readout
+    }
+
+    fn read(&self, outputs: Tensor<3>) -> Tensor<3> {
+        self.readout.iter().fold(outputs, |outputs, readout| readout.apply(outputs))
     }
 
     /// The values of its parameters, outside any graph.
@@ -84,13 +118,13 @@ impl AnyNetwork {
     /// A copy with other parameters, of the same number and lengths, in inference mode.
     pub fn with_parameters(&self, parameters: &[Tensor<1>]) -> Self {
         let network = self.network.replaced(&|id| parameters[self.index(id)].clone(), false);
-        Self { network, ids: self.ids.clone() }
+        Self { network, ids: self.ids.clone(), ..*self }
     }
 
     /// Like [`with_parameters`](Self::with_parameters), in training mode: its passes record a graph.
     pub fn training_with(&self, parameters: &[Tensor<1>]) -> Self {
         let network = self.network.replaced(&|id| parameters[self.index(id)].clone(), true);
-        Self { network, ids: self.ids.clone() }
+        Self { network, ids: self.ids.clone(), ..*self }
     }
 
     /// A copy on another device.
@@ -101,7 +135,7 @@ impl AnyNetwork {
 
     /// A copy in inference mode, which holds the running statistics that training passes gathered.
     pub fn settled(&self) -> Self {
-        Self { network: self.network.settled(), ids: self.ids.clone() }
+        Self { network: self.network.settled(), ids: self.ids.clone(), ..*self }
     }
 
     /// Takes the gradient of each parameter out of `gradients`; `None` for one that has none.
@@ -143,7 +177,7 @@ type Visit<'a> = &'a mut dyn FnMut(ParamId, &dyn FlatParameter);
 type Replace<'a> = &'a dyn Fn(ParamId) -> Tensor<1>;
 
 trait Erased: Any + Debug + Send + Sync {
-    fn run(&self, input: Tensor<2>) -> Tensor<3>;
+    fn run(&self, input: Tensor<2>, others: Option<Tensor<2>>) -> Tensor<3>;
     fn each_parameter(&self, visit: Visit<'_>);
     fn paths(&self) -> Vec<(ParamId, String)>;
     fn replaced(&self, replace: Replace<'_>, training: bool) -> Arc<dyn Erased>;
@@ -151,8 +185,11 @@ trait Erased: Any + Debug + Send + Sync {
 }
 
 impl<N: Network> Erased for N {
-    fn run(&self, input: Tensor<2>) -> Tensor<3> {
-        self.forward(input)
+    fn run(&self, input: Tensor<2>, others: Option<Tensor<2>>) -> Tensor<3> {
+        match others {
+            Some(others) => self.forward_beside(input, others),
+            None => self.forward(input),
+        }
     }
 
     fn each_parameter(&self, visit: Visit<'_>) {

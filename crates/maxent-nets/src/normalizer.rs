@@ -1,102 +1,64 @@
-use burn::tensor::{Device, Tensor};
 use maxent_core::{EnvSpec, Episode};
 use serde::{Deserialize, Serialize};
 
-use crate::upload;
+use crate::{
+    InputScaling,
+    column::{Column, Moments},
+};
 
-/// Keeps a constant input from being divided by zero, and a nearly constant one from blowing up.
-const SMALLEST_DEVIATION: f64 = 0.01;
 const CLIP: f32 = 5.0;
+/// The floor of a [clipping](Normalizer::clipping) normalizer.
+const FIXED_FLOOR: f64 = 0.01;
+/// A deviation below this share of the mean is little more than the rounding of an f32.
+const ROUNDING: f64 = 1e-5;
+/// A goal's numbers share a distance, so one that varies by less than this share of the widest
+/// means little. Magnified, it would tell hindsight's goals from the task's.
+const NARROWEST_GOAL: f64 = 0.05;
 
-/// Turns raw inputs into a network's features: `clamp((x − mean) · scale, ±clip)`.
-///
-/// `x` is the state, the achieved goal, the desired goal and, optionally, desired − achieved.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct InputScaling {
-    pub(crate) state_dim: usize,
-    pub(crate) goal_dim: usize,
-    pub(crate) mean: Vec<f32>,
-    pub(crate) scale: Vec<f32>,
-    pub(crate) clip: f32,
-}
-
-impl InputScaling {
-    /// Passes inputs on unchanged, followed by desired − achieved if `goal_offset`.
-    pub fn identity(spec: &EnvSpec, goal_offset: bool) -> Self {
-        let width = spec.input_dim() + if goal_offset { spec.goal_dim } else { 0 };
-        Self {
-            state_dim: spec.state_dim,
-            goal_dim: spec.goal_dim,
-            mean: vec![0.0; width],
-            scale: vec![1.0; width],
-            clip: f32::MAX,
-        }
-    }
-
-    /// The width of the features.
-    pub fn feature_dim(&self) -> usize {
-        self.mean.len()
-    }
-
-    pub(crate) fn input_dim(&self) -> usize {
-        self.state_dim + 2 * self.goal_dim
-    }
-
-    pub(crate) fn fits(&self, spec: &EnvSpec) -> bool {
-        (self.state_dim, self.goal_dim) == (spec.state_dim, spec.goal_dim)
-            && [0, self.goal_dim].map(|extra| self.input_dim() + extra).contains(&self.mean.len())
-            && self.scale.len() == self.mean.len()
-            && self.clip > 0.0
-    }
-
-    /// The features of whole rows of raw inputs, row by row.
-    pub fn apply(&self, inputs: &[f32]) -> Vec<f32> {
-        let (input_dim, feature_dim) = (self.input_dim(), self.feature_dim());
-        let mut features = vec![0.0; inputs.len() / input_dim * feature_dim];
-        for (row, input) in
-            features.chunks_exact_mut(feature_dim).zip(inputs.chunks_exact(input_dim))
-        {
-            self.widen(input, row);
-            for ((value, mean), scale) in row.iter_mut().zip(&self.mean).zip(&self.scale) {
-                *value = ((*value - mean) * scale).clamp(-self.clip, self.clip);
-            }
-        }
-        features
-    }
-
-    /// [`apply`](Self::apply), as a `[rows, feature_dim]` tensor.
-    pub fn features(&self, inputs: &[f32], device: &Device) -> Tensor<2> {
-        upload(self.apply(inputs), [inputs.len() / self.input_dim(), self.feature_dim()], device)
-    }
-
-    #[inline]
-    fn widen(&self, input: &[f32], row: &mut [f32]) {
-        let (copied, offsets) = row.split_at_mut(input.len());
-        copied.copy_from_slice(input);
-        let (achieved, desired) = input[self.state_dim..].split_at(self.goal_dim);
-        for ((offset, achieved), desired) in offsets.iter_mut().zip(achieved).zip(desired) {
-            *offset = desired - achieved;
-        }
-    }
-}
-
-/// Learns an [`InputScaling`] from episodes: zero mean and unit deviation, clipped at ±5.
+/// Learns an [`InputScaling`] from episodes: zero mean and unit deviation, whatever each input's
+/// unit. Rare wild readings are left out of both, and values beyond ±5 are compressed.
 ///
 /// Achieved and desired goals share their statistics, since hindsight turns one into the other.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Saved")]
 pub struct Normalizer {
+    /// Empty until it observes an episode.
+    columns: Vec<Column>,
+    scaling: InputScaling,
+}
+
+/// Format 1 had the three totals in place of the columns.
+#[derive(Deserialize)]
+struct Saved {
+    columns: Option<Vec<Column>>,
+    #[serde(default)]
     count: f64,
+    #[serde(default)]
     means: Vec<f64>,
+    #[serde(default)]
     squared_deviations: Vec<f64>,
     scaling: InputScaling,
+}
+
+impl From<Saved> for Normalizer {
+    fn from(Saved { columns, count, means, squared_deviations, scaling }: Saved) -> Self {
+        let totals = means.into_iter().zip(squared_deviations).filter(|_| count > 0.0);
+        let migrated = totals.map(|(mean, squared)| Column::of_totals(count, mean, squared));
+        Self { columns: columns.unwrap_or_else(|| migrated.collect()), scaling }
+    }
 }
 
 impl Normalizer {
     /// Its scaling is the [identity](InputScaling::identity) until it observes an episode.
     pub fn new(spec: &EnvSpec, goal_offset: bool) -> Self {
-        let scaling = InputScaling::identity(spec, goal_offset);
-        let zeros = vec![0.0; scaling.feature_dim()];
-        Self { count: 0.0, means: zeros.clone(), squared_deviations: zeros, scaling }
+        let scaling =
+            InputScaling { compresses: true, ..InputScaling::identity(spec, goal_offset) };
+        Self { columns: Vec::new(), scaling }
+    }
+
+    /// The MEP paper's: every reading counts, no deviation is below 0.01, and values are clipped.
+    pub fn clipping(spec: &EnvSpec, goal_offset: bool) -> Self {
+        Self { columns: Vec::new(), scaling: InputScaling::identity(spec, goal_offset) }
     }
 
     /// The scaling for all that it has observed.
@@ -111,37 +73,50 @@ impl Normalizer {
 
     /// Adds those from observation `first` on, of an episode that has grown.
     pub fn observe_from(&mut self, episode: &Episode, first: usize) {
-        let (mut input, mut row) = (Vec::new(), vec![0.0; self.means.len()]);
-        for t in first..=episode.len() {
+        let (width, mut input) = (self.scaling.feature_dim(), Vec::new());
+        let mut rows = vec![0.0; (episode.len() + 1).saturating_sub(first) * width];
+        for (row, t) in rows.chunks_mut(width).zip(first..) {
             input.clear();
             input.extend(episode.input(t));
-            self.scaling.widen(&input, &mut row);
-            self.count += 1.0;
-            // Welford's update, which loses nothing when the mean is far larger than the spread.
-            let moments = self.means.iter_mut().zip(&mut self.squared_deviations);
-            for ((mean, squared), &value) in moments.zip(&row) {
-                let surprise = f64::from(value) - *mean;
-                *mean += surprise / self.count;
-                *squared += surprise * (f64::from(value) - *mean);
-            }
+            self.scaling.widen(&input, row);
         }
-        self.refresh_scaling();
+        if self.columns.is_empty() && !rows.is_empty() {
+            let median = |column: usize| {
+                let mut readings: Vec<_> = rows[column..].iter().step_by(width).copied().collect();
+                let middle = readings.len() / 2;
+                f64::from(*readings.select_nth_unstable_by(middle, f32::total_cmp).1)
+            };
+            self.columns = (0..width).map(|column| Column::around(median(column))).collect();
+        }
+        for row in rows.chunks(width) {
+            self.columns.iter_mut().zip(row).for_each(|(column, reading)| column.observe(*reading));
+        }
+        if !rows.is_empty() {
+            self.refresh_scaling();
+        }
     }
 
     fn refresh_scaling(&mut self) {
-        let InputScaling { state_dim, goal_dim, .. } = self.scaling;
-        for index in 0..self.means.len() {
-            let partner = match index.checked_sub(state_dim) {
-                Some(goal) if goal < goal_dim => index + goal_dim,
-                Some(goal) if goal < 2 * goal_dim => index - goal_dim,
-                _ => index,
-            };
-            let mean = 0.5 * (self.means[index] + self.means[partner]);
-            let within = 0.5 * (self.squared_deviations[index] + self.squared_deviations[partner]);
-            let between = (0.5 * (self.means[index] - self.means[partner])).powi(2);
-            let deviation = (within / self.count + between).sqrt().max(SMALLEST_DEVIATION);
+        let InputScaling { state_dim, goal_dim, compresses: robust, .. } = self.scaling;
+        let of = if robust { Column::robust_moments } else { Column::moments };
+        let mut moments: Vec<_> = self.columns.iter().map(of).collect();
+        let (achieved, desired) = moments[state_dim..].split_at_mut(goal_dim);
+        for (achieved, desired) in achieved.iter_mut().zip(desired) {
+            let between = (0.5 * (achieved.mean - desired.mean)).powi(2);
+            let variance = 0.5 * (achieved.variance + desired.variance) + between;
+            *achieved = Moments { mean: 0.5 * (achieved.mean + desired.mean), variance };
+            *desired = *achieved;
+        }
+        let widest_goal =
+            moments[state_dim..].iter().map(|of| of.variance.sqrt()).fold(0.0, f64::max);
+        for (index, Moments { mean, variance }) in moments.into_iter().enumerate() {
+            let goal_floor = if index < state_dim { 0.0 } else { NARROWEST_GOAL * widest_goal };
+            let floor = if robust { goal_floor.max(ROUNDING * mean.abs()) } else { FIXED_FLOOR };
+            let scale = variance.sqrt().max(floor).recip() as f32;
             self.scaling.mean[index] = mean as f32;
-            self.scaling.scale[index] = deviation.recip() as f32;
+            // The network has learned nothing about an input that has never changed.
+            let is_unknown = !scale.is_finite() || (robust && variance + goal_floor == 0.0);
+            self.scaling.scale[index] = if is_unknown { 0.0 } else { scale };
         }
         self.scaling.clip = CLIP;
     }
@@ -161,7 +136,7 @@ mod tests {
             Episode::start(&Observation::with_goals([999.0, 1000.0], [0.0], [4.0]), 1);
         let observation = Observation::with_goals([1001.0, 1000.0], [0.0], [4.0]);
         episode.push(&[0.0], &Step { observation, ..Step::default() });
-        let mut normalizer = Normalizer::new(&spec, true);
+        let mut normalizer = Normalizer::clipping(&spec, true);
         assert_eq!(normalizer.scaling().apply(&[7.0, 8.0, 1.0, 4.0]), [7.0, 8.0, 1.0, 4.0, 3.0]);
 
         normalizer.observe(&episode);

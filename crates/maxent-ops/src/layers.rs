@@ -1,9 +1,9 @@
 //! The blueprints that the kernels know: linear blocks, each but the last followed by a ReLU, with
-//! or without a norm in between.
+//! or without a norm in between. All have a bias, except those before a batch norm.
 
 use std::ops::Range;
 
-use crate::{Activation, Block, Blueprint};
+use crate::{Activation, Block, Blueprint, Placed};
 
 /// A blueprint as the kernels take it.
 #[derive(Clone)]
@@ -11,6 +11,7 @@ pub struct Layers {
     pub layers: Vec<Layer>,
     pub members: usize,
     pub weights_per_member: usize,
+    pub statistics_per_member: usize,
     pub inputs: usize,
     pub outputs: usize,
 }
@@ -22,8 +23,15 @@ pub struct Layer {
     pub outputs: usize,
     /// Whether a ReLU follows.
     pub hidden: bool,
-    pub normalised: bool,
+    pub norm: Option<Norm>,
     start: usize,
+    statistics_start: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Norm {
+    Layer,
+    Batch,
 }
 
 impl Layers {
@@ -31,18 +39,25 @@ impl Layers {
     pub fn of(blueprint: &Blueprint) -> Option<Self> {
         let (mut blocks, mut layers) = (blueprint.placed().peekable(), Vec::new());
         loop {
-            let linear = blocks.next_if(|placed| matches!(placed.block, Block::Linear(_)))?;
+            let Placed { block: Block::Linear(linear), inputs, outputs, start, statistics_start } =
+                blocks.next()?
+            else {
+                return None;
+            };
             let mut then = |block| blocks.next_if(|placed| placed.block == block).is_some();
-            let normalised = then(Block::LayerNorm);
+            let norm = match linear.bias {
+                true => then(Block::LayerNorm).then_some(Norm::Layer),
+                false => Some(then(Block::BatchNorm).then_some(Norm::Batch)?),
+            };
             let hidden = then(Block::Activation(Activation::Relu));
-            let (inputs, outputs, start) = (linear.inputs, linear.outputs, linear.start);
-            let layer = Layer { inputs, outputs, hidden, normalised, start };
+            let layer = Layer { inputs, outputs, hidden, norm, start, statistics_start };
             layers.push(layer);
             if !hidden {
-                return (!normalised && blocks.next().is_none()).then_some(Self {
+                return (norm.is_none() && blocks.next().is_none()).then_some(Self {
                     layers,
                     members: blueprint.members,
                     weights_per_member: layer.shift().end,
+                    statistics_per_member: statistics_start,
                     inputs: blueprint.inputs,
                     outputs,
                 });
@@ -58,15 +73,20 @@ impl Layer {
     }
 
     pub fn bias(&self) -> Range<usize> {
-        self.after(self.matrix(), true)
+        self.after(self.matrix(), self.norm != Some(Norm::Batch))
     }
 
     pub fn gain(&self) -> Range<usize> {
-        self.after(self.bias(), self.normalised)
+        self.after(self.bias(), self.norm.is_some())
     }
 
     pub fn shift(&self) -> Range<usize> {
-        self.after(self.gain(), self.normalised)
+        self.after(self.gain(), self.norm.is_some())
+    }
+
+    /// A batch norm's means, and then its variances, among the member's statistics.
+    pub fn statistics(&self) -> Range<usize> {
+        self.statistics_start..self.statistics_start + 2 * self.outputs
     }
 
     fn after(&self, previous: Range<usize>, present: bool) -> Range<usize> {

@@ -20,11 +20,12 @@ mod layer_pool;
 #[cfg(any(feature = "flex", feature = "wgpu"))]
 mod layers;
 mod layout;
+mod pass;
 pub mod portable;
 mod sample;
 
 use burn::tensor::Tensor;
-use maxent_loss::CriticMix;
+use maxent_loss::{CriticMix, ValueHead};
 
 pub use activation::Activation;
 pub use adam::{Adam, Polyak};
@@ -33,6 +34,7 @@ pub use blueprint::{Block, Blueprint, Initial, Linear, NORM_EPSILON, Part, Place
 pub use cpu::pool::limit_threads;
 pub use layer_pool::LayerPool;
 pub use layout::StackLayout;
+pub use pass::{Pass, Statistics};
 pub use sample::{LOG_STD_RANGE, Sample};
 
 /// Runs the networks that `blueprint` describes on one input.
@@ -40,25 +42,58 @@ pub use sample::{LOG_STD_RANGE, Sample};
 /// # Shapes
 /// - `weights`: `[blueprint.weight_count()]`
 /// - `input`: `[batch, blueprint.inputs]`
-/// - result: `[blueprint.members, batch, blueprint.outputs()]`
 ///
 /// # Panics
 /// If the shapes are not these.
-pub fn dense_stack(blueprint: &Blueprint, weights: Tensor<1>, input: Tensor<2>) -> Tensor<3> {
+pub fn dense_stack(
+    blueprint: &Blueprint,
+    weights: Tensor<1>,
+    input: Tensor<2>,
+    statistics: Statistics,
+) -> Pass {
+    let [batch, inputs] = input.dims();
     assert_eq!(weights.dims(), [blueprint.weight_count()], "the weights do not fit the blueprint");
-    assert_eq!(input.dims()[1], blueprint.inputs, "the input does not fit the blueprint");
+    assert_eq!(inputs, blueprint.inputs, "the input does not fit the blueprint");
+    match &statistics {
+        Statistics::Given(given) => {
+            let count = blueprint.members * blueprint.statistics_per_member();
+            assert_eq!(given.dims(), [count], "the statistics do not fit the blueprint");
+        }
+        Statistics::OfBatch { shown } => assert!(*shown <= batch, "the batch has fewer rows"),
+    }
     #[cfg(any(feature = "flex", feature = "wgpu"))]
     if let Some(layers) = layers::Layers::of(blueprint) {
         #[cfg(feature = "flex")]
         if cpu::accepts(&weights) && cpu::accepts(&input) {
-            return cpu::dense_stack(layers, weights, input);
+            return cpu::dense_stack(layers, weights, input, statistics);
         }
         #[cfg(feature = "wgpu")]
-        if gpu::accepts(&weights) && gpu::accepts(&input) && gpu::fits(&layers, input.dims()[0]) {
-            return gpu::dense_stack(layers, weights, input);
+        if gpu::accepts(&weights) && gpu::accepts(&input) && gpu::fits(&layers, batch) {
+            return gpu::dense_stack(layers, weights, input, statistics);
         }
     }
-    portable::dense_stack(blueprint, weights, input)
+    portable::dense_stack(blueprint, weights, input, statistics)
+}
+
+/// Scales the weights into each output of the blueprint's [unit matrices](Blueprint::unit_matrices)
+/// to a length of 1. `weights` may not be on an autodiff device.
+///
+/// # Panics
+/// If the weights do not fit the blueprint.
+pub fn constrain(blueprint: &Blueprint, weights: &mut Tensor<1>) {
+    assert_eq!(weights.dims(), [blueprint.weight_count()], "the weights do not fit the blueprint");
+    if blueprint.unit_matrices().next().is_none() {
+        return;
+    }
+    #[cfg(feature = "flex")]
+    if cpu::accepts(weights) {
+        return cpu::constrain(blueprint, weights);
+    }
+    #[cfg(feature = "wgpu")]
+    if gpu::accepts(weights) {
+        return gpu::constrain(blueprint, weights);
+    }
+    portable::constrain(blueprint, weights);
 }
 
 /// Draws `tanh(mean + std · noise)`, with its log-probability (Haarnoja et al. 2018, eq. 21).
@@ -124,6 +159,61 @@ pub fn mean_critic_loss(q: Tensor<3>, target: Tensor<1>, weights: Option<Tensor<
         return gpu::mean_critic_loss(q, target, weights);
     }
     portable::mean_critic_loss(q, target, weights)
+}
+
+/// The batch's mean of [`ValueHead::loss`] times `weights`. Gradients reach `outputs` only.
+///
+/// # Shapes
+/// `outputs` is `[critics, batch, width]`, `target` is `[batch, width]` and `weights` is `[batch]`.
+///
+/// # Panics
+/// If the shapes are not these.
+pub fn mean_value_loss(
+    head: ValueHead,
+    outputs: Tensor<3>,
+    target: Tensor<2>,
+    weights: Option<Tensor<1>>,
+) -> Tensor<1> {
+    if head == ValueHead::Scalar {
+        return mean_critic_loss(outputs, target.squeeze_dim(1), weights);
+    }
+    assert_eq!(outputs.dims()[1..], target.dims(), "the outputs do not fit their target");
+    #[cfg(feature = "flex")]
+    if cpu::accepts(&outputs) {
+        return cpu::categorical::mean_loss(outputs, target, weights);
+    }
+    portable::mean_value_loss(head, outputs, target, weights)
+}
+
+/// [`ValueHead::expectation`]
+pub fn expectation(head: ValueHead, outputs: Tensor<3>) -> Tensor<3> {
+    #[cfg(feature = "flex")]
+    if let Some(support) = cpu::categorical::support_of(head, &outputs) {
+        return cpu::categorical::expectation(support, outputs);
+    }
+    head.expectation(outputs)
+}
+
+/// [`ValueHead::mix`], outside any graph.
+pub fn mix_estimates(head: ValueHead, mix: CriticMix, outputs: Tensor<3>) -> Tensor<2> {
+    #[cfg(feature = "flex")]
+    if let Some(support) = cpu::categorical::support_of(head, &outputs) {
+        return cpu::categorical::mix(support, mix, outputs);
+    }
+    head.mix(mix, outputs.without_autodiff())
+}
+
+/// [`ValueHead::project`], outside any graph.
+///
+/// # Panics
+/// If the two differ in shape.
+pub fn project(head: ValueHead, next: Tensor<2>, values: Tensor<2>) -> Tensor<2> {
+    assert_eq!(next.dims(), values.dims(), "the values do not fit the estimates");
+    #[cfg(feature = "flex")]
+    if let Some(support) = cpu::categorical::support_of(head, &next) {
+        return cpu::categorical::project(support, next, values);
+    }
+    head.project(next.without_autodiff(), values.without_autodiff())
 }
 
 /// The batch's mean of [`maxent_loss::actor_loss`], for the critics' mixed values.

@@ -5,34 +5,79 @@
 use std::f32::consts::{LN_2, TAU};
 
 use burn::tensor::{Tensor, activation::softplus};
-use maxent_loss::{CriticMix, actor_loss, critic_loss};
+use maxent_loss::{CriticMix, ValueHead, actor_loss};
 
 use crate::{
-    Adam, Block, Blueprint, LOG_STD_RANGE, NORM_EPSILON, Polyak, Sample, activation::TANH_LIMIT,
+    Adam, Block, Blueprint, LOG_STD_RANGE, NORM_EPSILON, Part, Pass, Polyak, Sample, Statistics,
+    activation::TANH_LIMIT, blueprint::LENGTH_EPSILON,
 };
 
 /// See [`crate::dense_stack`].
-pub fn dense_stack(blueprint: &Blueprint, weights: Tensor<1>, input: Tensor<2>) -> Tensor<3> {
+pub fn dense_stack(
+    blueprint: &Blueprint,
+    weights: Tensor<1>,
+    input: Tensor<2>,
+    statistics: Statistics,
+) -> Pass {
     let members = blueprint.members;
-    let weights = weights.reshape([members, blueprint.weights_per_member()]);
-    let mut values: Tensor<3> = input.unsqueeze();
+    let by_member = |all: &Tensor<1>, part: Part| {
+        let columns = part.shape[part.shape.len() - 1];
+        let shape = [members, part.range.len() / columns, columns];
+        all.clone().reshape([members as i64, -1]).slice([0..members, part.range]).reshape(shape)
+    };
+    let mut values = input.unsqueeze::<3>();
+    let mut measured = Vec::new();
     for placed in blueprint.placed() {
-        let parts = placed.parts().map(|part| {
-            let shape = [members, part.range.len() / placed.outputs, placed.outputs];
-            weights.clone().slice([0..members, part.range]).reshape(shape)
-        });
-        let parts: Vec<_> = parts.collect();
-        values = match placed.block {
-            Block::Linear(_) => values.matmul(parts[0].clone()) + parts[1].clone(),
-            Block::LayerNorm => {
-                let centred = values.clone() - values.mean_dim(2);
-                let deviation = (centred.clone().square().mean_dim(2) + NORM_EPSILON).sqrt();
-                centred / deviation * parts[0].clone() + parts[1].clone()
+        let mut parts = placed.parts().map(|part| by_member(&weights, part));
+        let mut part = || parts.next().expect("a block uses its own parts");
+        let moments = |values: &Tensor<3>, axis: usize| {
+            let mean = values.clone().mean_dim(axis);
+            vec![mean.clone(), (values.clone() - mean).square().mean_dim(axis)]
+        };
+        let standardised = |values: Tensor<3>, moments: &[Tensor<3>]| {
+            (values - moments[0].clone()) / (moments[1].clone() + NORM_EPSILON).sqrt()
+        };
+        values = match (placed.block, &statistics) {
+            (Block::Linear(linear), _) if linear.bias => values.matmul(part()) + part(),
+            (Block::Linear(_), _) => values.matmul(part()),
+            (Block::LayerNorm, _) => {
+                standardised(values.clone(), &moments(&values, 2)) * part() + part()
             }
-            Block::Activation(activation) => activation.apply(values),
+            (Block::BatchNorm, Statistics::Given(given)) => {
+                let given = given.clone().without_autodiff();
+                let moments: Vec<_> =
+                    placed.statistics().map(|part| by_member(&given, part)).collect();
+                standardised(values, &moments) * part() + part()
+            }
+            (Block::BatchNorm, Statistics::OfBatch { .. }) => {
+                let moments = moments(&values, 1);
+                let of_each = |moment: &Tensor<3>| {
+                    moment.clone().without_autodiff().expand([members, 1, placed.outputs])
+                };
+                measured.extend(moments.iter().map(of_each));
+                standardised(values, &moments) * part() + part()
+            }
+            (Block::Activation(activation), _) => activation.apply(values),
         };
     }
-    values
+    if let Statistics::OfBatch { shown } = statistics {
+        values = values.slice_dim(1, 0..shown);
+    }
+    let statistics = (!measured.is_empty()).then(|| Tensor::cat(measured, 2).reshape([-1]));
+    Pass { output: values, statistics }
+}
+
+/// See [`crate::constrain`].
+pub fn constrain(blueprint: &Blueprint, weights: &mut Tensor<1>) {
+    let members = blueprint.members;
+    let mut all = weights.extract().reshape([members, blueprint.weights_per_member()]);
+    for (range, outputs) in blueprint.unit_matrices() {
+        let (place, len) = ([0..members, range.clone()], range.len());
+        let matrices = all.clone().slice(place.clone()).reshape([members, len / outputs, outputs]);
+        let lengths = (matrices.clone().square().sum_dim(1) + LENGTH_EPSILON).sqrt();
+        all = all.slice_assign(place, (matrices / lengths).reshape([members, len]));
+    }
+    *weights = all.reshape([-1]);
 }
 
 /// See [`crate::squashed_gaussian`].
@@ -56,8 +101,18 @@ pub fn join_columns(left: Tensor<2>, right: Tensor<2>) -> Tensor<2> {
 
 /// See [`crate::mean_critic_loss`].
 pub fn mean_critic_loss(q: Tensor<3>, target: Tensor<1>, weights: Option<Tensor<1>>) -> Tensor<1> {
+    mean_value_loss(ValueHead::Scalar, q, target.unsqueeze_dim(1), weights)
+}
+
+/// See [`crate::mean_value_loss`].
+pub fn mean_value_loss(
+    head: ValueHead,
+    outputs: Tensor<3>,
+    target: Tensor<2>,
+    weights: Option<Tensor<1>>,
+) -> Tensor<1> {
     let weights = weights.map(Tensor::without_autodiff);
-    weights.into_iter().fold(critic_loss(q.squeeze_dim(2), target), Tensor::mul).mean()
+    weights.into_iter().fold(head.loss(outputs, target), Tensor::mul).mean()
 }
 
 /// See [`crate::mean_actor_loss`].

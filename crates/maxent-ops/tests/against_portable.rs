@@ -3,8 +3,10 @@
 
 use burn::tensor::{Device, Tensor, TensorData, Tolerance};
 use maxent_core::Rng;
-use maxent_loss::CriticMix;
-use maxent_ops::{Adam, Blueprint, Polyak, Sample, StackLayout, portable};
+use maxent_loss::{CriticMix, ValueHead};
+use maxent_ops::{
+    Activation, Adam, Block, Blueprint, Linear, Polyak, Sample, StackLayout, Statistics, portable,
+};
 
 /// Each device that has kernels.
 fn devices() -> Vec<Device> {
@@ -55,22 +57,112 @@ fn assert_agree<Op: Copy>(
     }
 }
 
-fn assert_stacks_agree(layout: &Blueprint, batch: usize, [track_weights, track_input]: [bool; 2]) {
-    let mut rng = Rng::new(0);
-    let weights = random(&mut rng, [layout.weight_count()], 0.2);
-    let input = random(&mut rng, [layout.inputs, batch], 1.0);
-    let upstream = random(&mut rng, [layout.members, batch, layout.outputs()], 1.0);
+/// Batch norms go by given statistics, unless only some rows are `shown`.
+fn assert_stacks_agree(
+    blueprint: &Blueprint,
+    (batch, shown): (usize, Option<usize>),
+    [track_weights, track_input]: [bool; 2],
+) {
+    let (mut rng, members) = (Rng::new(0), blueprint.members);
+    let weights = random(&mut rng, [blueprint.weight_count()], 0.2);
+    let input = random(&mut rng, [blueprint.inputs, batch], 1.0);
+    let upstream = random(&mut rng, [members, shown.unwrap_or(batch), blueprint.outputs()], 1.0);
+    let count = members * blueprint.statistics_per_member();
+    let given = (count > 0 && shown.is_none()).then(|| random(&mut rng, [count], 0.3).abs() + 0.1);
     assert_agree([maxent_ops::dense_stack, portable::dense_stack], |stack, device| {
         let weights = tracked(on(device, &weights), track_weights);
         // Transposed, to be a view that is not contiguous.
         let input = tracked(on(device, &input).transpose(), track_input);
-        let output = stack(layout, weights.clone(), input.clone());
-        let gradients = (output.clone() * on(device, &upstream)).backward();
-        let mut results = vec![output.into_data()];
+        let statistics = match &given {
+            Some(given) => Statistics::Given(on(device, given)),
+            None => Statistics::OfBatch { shown: shown.unwrap_or(batch) },
+        };
+        let pass = stack(blueprint, weights.clone(), input.clone(), statistics);
+        let gradients = (pass.output.clone() * on(device, &upstream)).backward();
+        let mut results = vec![pass.output.into_data()];
+        results.extend(pass.statistics.map(Tensor::into_data));
         results.extend(weights.grad(&gradients).map(Tensor::into_data));
         results.extend(input.grad(&gradients).map(Tensor::into_data));
         results
     });
+}
+
+fn with_batch_norms(members: usize, inputs: usize, hidden: &[usize], outputs: usize) -> Blueprint {
+    let layer = |&width: &usize| {
+        let mut linear = Linear::new(width);
+        (linear.bias, linear.unit_length) = (false, true);
+        [Block::Linear(linear), Block::BatchNorm, Block::Activation(Activation::Relu)]
+    };
+    let blocks = hidden.iter().flat_map(layer).chain([Block::Linear(Linear::new(outputs))]);
+    Blueprint { members, inputs, blocks: blocks.collect() }
+}
+
+#[test]
+fn batch_norms_agree_by_their_batch_and_by_given_statistics() {
+    for (blueprint, batch) in [
+        (with_batch_norms(2, 7, &[64, 64], 101), 100),
+        (with_batch_norms(3, 5, &[33, 5, 17], 1), 19),
+        (with_batch_norms(1, 32, &[70], 3), 258),
+        (with_batch_norms(2, 4, &[], 3), 6),
+    ] {
+        for shown in [None, Some(batch), Some(batch / 2)] {
+            for tracked in [[true, true], [false, true], [true, false]] {
+                assert_stacks_agree(&blueprint, (batch, shown), tracked);
+            }
+        }
+    }
+}
+
+#[test]
+fn constrained_weights_agree_and_have_unit_length() {
+    let blueprint = with_batch_norms(2, 7, &[40, 33], 3);
+    let start = random(&mut Rng::new(6), [blueprint.weight_count()], 2.0);
+    assert_agree([maxent_ops::constrain, portable::constrain], |constrain, device| {
+        let mut weights = on(device, &start);
+        constrain(&blueprint, &mut weights);
+        let first = weights.clone().narrow(0, 0, 7 * 40).reshape([7, 40]);
+        assert_close(
+            &[first.square().sum_dim(0).into_data()],
+            &[TensorData::from([[1.0_f32; 40]])],
+        );
+        vec![weights.into_data()]
+    });
+}
+
+#[test]
+fn categorical_heads_agree() {
+    let mut rng = Rng::new(7);
+    for (critics, batch, atoms, mix) in
+        [(1, 1, 2, CriticMix::Min), (2, 128, 101, CriticMix::Min), (3, 9, 51, CriticMix::Mean)]
+    {
+        let head = ValueHead::of_width(atoms);
+        let [next, outputs] = [(); 2].map(|()| random(&mut rng, [critics, batch, atoms], 3.0));
+        let [reward, weights] = [(); 2].map(|()| random(&mut rng, [batch], 2.0));
+        assert_agree([true, false], |tuned, device| {
+            let (next, outputs) = (on(device, &next), tracked(on(device, &outputs), true));
+            let (reward, weights) = (on(device, &reward), Some(on(device, &weights)));
+            let values = head.back_up(
+                &next.clone().narrow(0, 0, 1).squeeze_dim(0),
+                reward.clone(),
+                reward.cos().abs(),
+            );
+            let (target, loss, q) = if tuned {
+                let target =
+                    maxent_ops::project(head, maxent_ops::mix_estimates(head, mix, next), values);
+                let loss =
+                    maxent_ops::mean_value_loss(head, outputs.clone(), target.clone(), weights);
+                (target, loss, maxent_ops::expectation(head, outputs.clone()))
+            } else {
+                let target = head.project(head.mix(mix, next), values);
+                let loss =
+                    portable::mean_value_loss(head, outputs.clone(), target.clone(), weights);
+                (target, loss, head.expectation(outputs.clone()))
+            };
+            let gradient =
+                outputs.grad(&(loss.clone() * 3.0 + q.clone().square().mean()).backward());
+            vec![target.into_data(), loss.into_data(), q.into_data(), gradient.unwrap().into_data()]
+        });
+    }
 }
 
 #[test]
@@ -93,7 +185,7 @@ fn dense_stacks_agree_at_odd_and_split_shapes() {
         ] {
             let layout =
                 StackLayout { members, inputs, hidden: hidden.into(), outputs, layer_norm };
-            assert_stacks_agree(&layout.into(), batch, tracked);
+            assert_stacks_agree(&layout.into(), (batch, None), tracked);
         }
     }
 }
@@ -109,7 +201,7 @@ fn products_agree_at_the_sizes_that_take_larger_tiles() {
         (1, 130, 5, 8200),
     ] {
         let layout = StackLayout { members, inputs, hidden: vec![], outputs, layer_norm: false };
-        assert_stacks_agree(&layout.into(), batch, [true, true]);
+        assert_stacks_agree(&layout.into(), (batch, None), [true, true]);
     }
 }
 

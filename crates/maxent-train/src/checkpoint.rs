@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Change, Config, Learner, TrainError, Trainer,
     experience::{Lane, Tally},
+    learner::Seen,
     trainer::Progress,
 };
 
@@ -53,6 +54,8 @@ struct Standing {
     progress: Progress,
     #[serde(flatten)]
     tally: Tally,
+    #[serde(flatten)]
+    seen: Seen,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -136,7 +139,7 @@ impl Checkpoint {
 
     pub(crate) fn restore(mut self, trainer: &mut Trainer) -> Result<(), TrainError> {
         let Body {
-            progress: Standing { mut progress, mut tally },
+            progress: Standing { mut progress, mut tally, seen },
             agent,
             updates,
             mut tensors,
@@ -164,7 +167,8 @@ impl Checkpoint {
         if let Some(name) = tensors.keys().next() {
             return Err(other_networks(name));
         }
-        learner.updates = updates;
+        learner.schedule.updates = updates;
+        learner.units.restore(seen, learner.agent.alpha().map_or(0.0, |alpha| download(alpha)[0]));
         trainer.runner.replace(learner);
         for Change { key, .. } in &self.changes {
             progress.reached_success &= !matches!(&**key, "until_success" | "eval.success");
@@ -261,7 +265,11 @@ fn write(trainer: &mut Trainer, path: &Path) -> Result<(), TrainError> {
         steps: trainer.steps(),
     };
     let experience = &mut trainer.experience;
-    let progress = Standing { progress: trainer.progress.clone(), tally: experience.tally.clone() };
+    let progress = Standing {
+        progress: trainer.progress.clone(),
+        tally: experience.tally.clone(),
+        seen: learner.units.seen.clone(),
+    };
     let lanes = Cow::Borrowed(&experience.lanes[..]);
     let agent = Some(learner.agent.name().into());
     let body = Body { progress, agent, updates: learner.updates(), tensors, lanes };

@@ -42,10 +42,7 @@ pub enum TrainError {
         advice: &'static str,
     },
     /// Learning gave NaN or an infinity.
-    #[error(
-        "learning diverged by update {updates}: {what} is not finite; \
-         try a lower `lr`, or rewards on a smaller scale"
-    )]
+    #[error("learning diverged by update {updates}: {what} is not finite; try a lower `lr`")]
     Diverged {
         /// Where it showed.
         what: &'static str,

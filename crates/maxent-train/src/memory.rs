@@ -99,7 +99,10 @@ fn needs(config: &Config, spec: &EnvSpec, step_bytes: Option<f64>) -> [(f64, &'s
         let linear = blueprint.placed().filter(|placed| matches!(placed.block, Block::Linear(_)));
         blueprint.members * linear.map(|placed| placed.outputs).sum::<usize>()
     });
-    let per_sample = COPIES_OF_ACTIVATIONS * units + COPIES_OF_INPUTS * 2.0 * critics.inputs as f64;
+    // A batch norm takes the next step of each sample along.
+    let rows = if critics.statistics_per_member() > 0 { 2.0 } else { 1.0 };
+    let per_sample =
+        COPIES_OF_ACTIVATIONS * rows * units + COPIES_OF_INPUTS * 2.0 * critics.inputs as f64;
 
     let piece = piece_steps(config).min(config.time_limit);
     let held_steps = ((config.capacity + config.envs * piece) as u64).min(config.steps) as f64;

@@ -26,11 +26,11 @@ pub struct Metrics {
     pub selector: SelectorStats,
 }
 
-/// Means over one update's batch.
+/// Means over the batch of the latest update that measured each, in the task's units.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Losses {
-    /// The critics' loss.
+    /// The critics' loss: half the squared error, or for distributions a cross-entropy in nats.
     pub critic: f64,
     /// The policy's loss; soft Q-learning has none.
     pub actor: Option<f64>,
@@ -43,7 +43,7 @@ pub struct Losses {
 }
 
 impl Losses {
-    pub(crate) fn read(update: &Update, temperature: f32) -> Self {
+    pub(crate) fn read(update: &Update, temperature: Option<f32>) -> Self {
         fn read<const D: usize>(tensor: &Tensor<D>) -> f64 {
             mean(download(tensor.clone()).into_iter().map(f64::from)).unwrap_or_default()
         }
@@ -52,7 +52,7 @@ impl Losses {
             actor: update.actor_loss.as_ref().map(read),
             mean_q: read(&update.q),
             entropy: update.entropy.as_ref().map(read),
-            temperature: update.entropy.is_some().then_some(temperature.into()),
+            temperature: temperature.map(f64::from),
         }
     }
 }

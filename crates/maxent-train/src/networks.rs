@@ -1,6 +1,6 @@
 use burn::tensor::{Device, Tensor};
 use maxent_core::{ActionSpace, EnvSpec, Rng, Stream};
-use maxent_nets::{AnyNetwork, Blueprint, DenseStack, InputScaling, StackLayout};
+use maxent_nets::{AnyNetwork, Block, Blueprint, DenseStack, InputScaling, Linear};
 
 use crate::{Algorithm, Config, TrainError};
 
@@ -35,18 +35,29 @@ impl NetworkShape {
         Some(Self { inputs: feature_dim(config, spec), outputs })
     }
 
-    /// The critics'.
+    /// The critics': `atoms` outputs for each value. Critics with one output for each are taken too.
     pub fn of_critics(config: &Config, spec: &EnvSpec) -> Self {
         let features = feature_dim(config, spec);
         match &spec.actions {
-            ActionSpace::Discrete(count) => Self { inputs: features, outputs: *count },
-            actions => Self { inputs: features + actions.dim(), outputs: 1 },
+            ActionSpace::Discrete(count) => {
+                Self { inputs: features, outputs: count * config.atoms }
+            }
+            actions => Self { inputs: features + actions.dim(), outputs: config.atoms },
         }
     }
 
-    fn stack(self, config: &Config, members: usize, layer_norm: bool) -> Blueprint {
-        let Self { inputs, outputs } = self;
-        StackLayout { members, inputs, hidden: config.hidden.clone(), outputs, layer_norm }.into()
+    fn blueprint(self, config: &Config, members: usize, norm: Option<Block>) -> Blueprint {
+        let mut blocks = Vec::new();
+        for &width in &config.hidden {
+            let mut linear = Linear::new(width);
+            linear.bias = norm != Some(Block::BatchNorm);
+            linear.unit_length = config.unit_weights && norm.is_some();
+            blocks.push(Block::Linear(linear));
+            blocks.extend(norm);
+            blocks.push(Block::Activation(config.activation));
+        }
+        blocks.push(Block::Linear(Linear::new(self.outputs)));
+        Blueprint { members, inputs: self.inputs, blocks }
     }
 }
 
@@ -66,9 +77,13 @@ impl Networks {
     }
 
     pub(crate) fn blueprints(config: &Config, spec: &EnvSpec) -> (Option<Blueprint>, Blueprint) {
+        let in_policy = config.policy_norm.then_some(Block::LayerNorm);
+        let in_critics = config.layer_norm.then_some(Block::LayerNorm);
+        let in_critics = in_critics.or(config.batch_norm.then_some(Block::BatchNorm));
         (
-            NetworkShape::of_policy(config, spec).map(|shape| shape.stack(config, 1, false)),
-            NetworkShape::of_critics(config, spec).stack(config, config.critics, config.layer_norm),
+            NetworkShape::of_policy(config, spec)
+                .map(|shape| shape.blueprint(config, 1, in_policy)),
+            NetworkShape::of_critics(config, spec).blueprint(config, config.critics, in_critics),
         )
     }
 
@@ -101,6 +116,9 @@ impl Networks {
                 ));
             }
         }
-        fits("critics", &self.critics, NetworkShape::of_critics(config, spec), None)
+        let shape = NetworkShape::of_critics(config, spec);
+        let scalar = NetworkShape { outputs: shape.outputs / config.atoms, ..shape };
+        fits("critics", &self.critics, scalar, None)
+            .or_else(|_| fits("critics", &self.critics, shape, None))
     }
 }

@@ -1,6 +1,6 @@
 //! Tasks by name, and their tuned settings.
 
-use maxent_core::EnvError;
+use maxent_core::{ActionSpace, EnvError};
 use maxent_gym::{GymConfig, GymPool};
 use maxent_train::{Config, EvalConfig, Task};
 
@@ -106,6 +106,17 @@ pub fn paper_preset(task: &Task) -> Config {
     config
 }
 
+/// SAC as Stable-Baselines3 has it, with its `HerReplayBuffer` for a goal task. The budget and the
+/// evaluations are those of [`preset`].
+pub fn textbook_preset(task: &Task) -> Config {
+    let mut config = preset(task);
+    config.apply_toml(include_str!("../presets/textbook.toml")).expect("tests apply every preset");
+    if let ActionSpace::Continuous(_) = task.spec().actions {
+        config.temperature.target_entropy = -(task.spec().actions.dim() as f64);
+    }
+    config
+}
+
 /// The tasks that have tuned settings.
 pub fn preset_names() -> impl Iterator<Item = &'static str> {
     PRESETS.iter().map(|(name, _)| *name)
@@ -121,6 +132,7 @@ mod tests {
             assert!(preset_names().any(|known| known == *name), "{name}");
             let task = task(name).unwrap();
             preset(&task).check(task.spec()).unwrap();
+            textbook_preset(&task).check(task.spec()).unwrap();
         }
     }
 

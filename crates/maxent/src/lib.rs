@@ -32,7 +32,9 @@ mod gpu;
 pub use adapter::Adapter;
 pub use backend::{Backend, BackendError};
 pub use burn::{self, tensor::Device};
-pub use catalogue::{GYM_PREFIX, paper_preset, preset, preset_names, task, task_with};
+pub use catalogue::{
+    GYM_PREFIX, paper_preset, preset, preset_names, task, task_with, textbook_preset,
+};
 pub use maxent_core::{
     self as core, Action, ActionSpace, Env, EnvError, EnvSpec, Field, GoalOutcome, GoalQuery,
     GoalRule, Layout, Observation, Rng, Step, check_env,

@@ -15,7 +15,7 @@ use crate::{
     args::DEFAULT_SUCCESS_RATE,
     machine::Machine,
     run::slug,
-    settings::{Settings, read_toml},
+    settings::{Settings, base, read_toml},
 };
 
 const MOST_RUNS: usize = 100_000;
@@ -38,6 +38,8 @@ struct Variant {
     name: String,
     #[serde(default)]
     paper: bool,
+    #[serde(default)]
+    textbook: bool,
     #[serde(flatten)]
     settings: Table,
 }
@@ -84,19 +86,23 @@ impl Plan {
                 let layers =
                     [Some(&file.settings), file.task_settings.get(name), Some(&variant.settings)];
                 task.set_time_limit(own_limit);
-                let settings = Settings::settle(&mut task, variant.paper, |settings| {
-                    // A comparison needs whole evaluations, at the same steps in every run.
-                    if settings.config.eval.every == EvalConfig::AUTO_EVERY {
-                        settings.config.eval.every = EvalConfig::USUAL_INTERVAL;
-                    }
-                    layers.into_iter().flatten().try_for_each(|layer| {
-                        ensure!(
-                            !layer.contains_key("seed"),
-                            "list seeds under `seeds`, not as a setting"
-                        );
-                        settings.apply(layer.clone())
-                    })
-                });
+                let settings = Settings::settle(
+                    &mut task,
+                    base(variant.paper, variant.textbook)?,
+                    |settings| {
+                        // A comparison needs whole evaluations, at the same steps in every run.
+                        if settings.config.eval.every == EvalConfig::AUTO_EVERY {
+                            settings.config.eval.every = EvalConfig::USUAL_INTERVAL;
+                        }
+                        layers.into_iter().flatten().try_for_each(|layer| {
+                            ensure!(
+                                !layer.contains_key("seed"),
+                                "list seeds under `seeds`, not as a setting"
+                            );
+                            settings.apply(layer.clone())
+                        })
+                    },
+                );
                 let settings =
                     settings.with_context(|| format!("variant `{}` on {name}", variant.name))?;
                 cells.push((settings, Arc::new(task.spec().clone()), &variant.name));

@@ -7,13 +7,17 @@ use std::path::Path;
 
 use graph::{Builder, batched};
 use maxent_core::{ActionFormat, ActionSpace, Bounds, Field, WholeType};
+use maxent_loss::ValueHead;
 use maxent_ops::{Block, LOG_STD_RANGE};
 use prost::Message;
 use proto::{FLOAT, INT64};
 
-use crate::{DenseStack, Head, InputScaling, Policy, PolicyError, download, file::write_file};
+use crate::{
+    DenseStack, Head, InputScaling, Policy, PolicyError, Readout, download, file::write_file,
+    scaling::LARGEST_EXCESS,
+};
 
-/// The first with `LayerNormalization`, whose default ε is also ours.
+/// The first with `LayerNormalization`. Its default ε, and `BatchNormalization`'s, is also ours.
 const OPSET: i64 = 17;
 const IR_VERSION: i64 = 8;
 const INPUT: &str = "observation";
@@ -58,7 +62,7 @@ impl Policy {
             INPUT.into()
         };
         let features = graph.features(&input, &self.scaling);
-        let output = graph.dense_stack(stack, &features);
+        let output = graph.dense_stack(stack, self.network.readout(), &features);
         let chosen = graph.choice(&output, self.head, self.spec.actions.dim(), options.stochastic);
         let (action, described) = match &self.spec.actions {
             ActionSpace::Continuous(bounds) => graph.bounded(chosen, bounds, &layout.action),
@@ -110,32 +114,62 @@ impl Builder {
             let offset = self.node("Sub", &[&desired, &achieved], &[]);
             values = self.node("Concat", &[input, &offset], &[("axis", 1)]);
         }
+        let standard = self.elementwise(values, &[("Sub", &scaling.mean), ("Mul", &scaling.scale)]);
         let clip = scaling.clip;
-        let steps =
-            [("Sub", &*scaling.mean), ("Mul", &scaling.scale), ("Max", &[-clip]), ("Min", &[clip])];
-        self.elementwise(values, &steps)
+        let clipped = self.elementwise(standard.clone(), &[("Max", &[-clip]), ("Min", &[clip])]);
+        if !scaling.compresses {
+            return clipped;
+        }
+        let beyond = self.node("Sub", &[&standard, &clipped], &[]);
+        let (sign, size) = (self.node("Sign", &[&beyond], &[]), self.node("Abs", &[&beyond], &[]));
+        let size = self.elementwise(size, &[("Min", &[LARGEST_EXCESS]), ("Add", &[1.0])]);
+        let logarithm = self.node("Log", &[&size], &[]);
+        let compressed = self.node("Mul", &[&sign, &logarithm], &[]);
+        self.node("Add", &[&clipped, &compressed], &[])
     }
 
-    fn dense_stack(&mut self, stack: &DenseStack, features: &str) -> String {
+    fn dense_stack(
+        &mut self,
+        stack: &DenseStack,
+        readout: Option<Readout>,
+        features: &str,
+    ) -> String {
         let (blueprint, weights) = (stack.blueprint(), download(stack.weights()));
+        let statistics = stack.statistics().map(download).unwrap_or_default();
         let mut members = Vec::new();
-        for weights in weights.chunks(blueprint.weights_per_member()) {
+        for (member, weights) in weights.chunks(blueprint.weights_per_member()).enumerate() {
+            let statistics = &statistics[member * blueprint.statistics_per_member()..];
             let mut values = features.to_owned();
             for placed in blueprint.placed() {
-                let parts =
-                    placed.parts().map(|part| self.floats(&part.shape, &weights[part.range]));
+                let parts = placed.parts().map(|part| (weights, part));
+                let parts = parts.chain(placed.statistics().map(|part| (statistics, part)));
+                let parts = parts.map(|(all, part)| self.floats(&part.shape, &all[part.range]));
                 let inputs: Vec<_> = [values].into_iter().chain(parts).collect();
                 let operator = match placed.block {
                     Block::Linear(_) => "Gemm",
                     Block::LayerNorm => "LayerNormalization",
+                    Block::BatchNorm => "BatchNormalization",
                     Block::Activation(activation) => activation.onnx_operator(),
                 };
                 values =
                     self.node(operator, &Vec::from_iter(inputs.iter().map(String::as_str)), &[]);
             }
+            if let Some(readout) = readout {
+                values = self.readout(values, readout, blueprint.outputs());
+            }
             members.push(values);
         }
         self.node("Mean", &members.iter().map(String::as_str).collect::<Vec<_>>(), &[])
+    }
+
+    fn readout(&mut self, mut values: String, readout: Readout, outputs: usize) -> String {
+        if let ValueHead::Categorical(support) = readout.head {
+            let logits = self.reshaped(&values, &[outputs / support.atoms, support.atoms]);
+            let probabilities = self.node("Softmax", &[&logits], &[]);
+            let atoms = self.floats(&[support.atoms], &Vec::from_iter(support.values()));
+            values = self.node("MatMul", &[&probabilities, &atoms], &[]);
+        }
+        self.elementwise(values, &[("Mul", &[readout.scale]), ("Add", &[readout.offset])])
     }
 
     /// What [`Head::choose`] gives, but for its clamp: the action in policy units.

@@ -64,6 +64,11 @@ impl Operand {
     }
 }
 
+/// A tensor outside any graph.
+pub fn plain<const D: usize>(values: Vec<f32>, shape: [usize; D]) -> Tensor<D> {
+    Tensor::from_primitive::<Flex>(FlexTensor::from_data(TensorData::new(values, shape)))
+}
+
 /// Wraps a kernel's result. `backward` turns its gradient into those of the tracked operands.
 pub fn result<const D: usize, const N: usize>(
     values: Vec<f32>,

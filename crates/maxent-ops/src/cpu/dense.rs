@@ -6,13 +6,15 @@ use std::{mem, ops::Range};
 use burn::tensor::Tensor;
 
 use super::{
-    bridge::{self, Operand},
-    matrix::Matrix,
-    pool,
-    rows::{self, Norm, Normalised},
+    bridge::{self, Operand, Values},
+    member::{self, Activations, Moments},
+    pool, rows,
     scratch::{self, Scratch},
 };
-use crate::layers::{Layer, Layers};
+use crate::{
+    Pass, Statistics,
+    layers::{Layer, Layers},
+};
 
 /// Below this many multiplications, handing a block to another thread costs more than it saves.
 const SMALLEST_SHARED_BLOCK: usize = 30_000;
@@ -22,18 +24,25 @@ const EFFICIENT_ROWS: usize = 128;
 const EFFICIENT_BLOCK: usize = 16_000_000;
 const MOST_BLOCKS: usize = 16;
 
-pub fn dense_stack(stack: Layers, weights: Tensor<1>, input: Tensor<2>) -> Tensor<3> {
-    let batch = input.dims()[0];
+pub fn dense_stack(
+    stack: Layers,
+    weights: Tensor<1>,
+    input: Tensor<2>,
+    statistics: Statistics,
+) -> Pass {
+    let plan = Plan::new(stack, input.dims()[0], statistics);
     let (weights, input) = (Operand::new(weights), Operand::new(input));
     let wanted = Wanted { weights: weights.is_tracked(), input: input.is_tracked() };
-    let plan = Plan::new(stack, batch);
     let keep = wanted.weights || wanted.input;
-    let (output, blocks) = plan.forward(weights.values.as_slice(), input.values.as_slice(), keep);
+    let ([output, measured], blocks) =
+        plan.forward(weights.values.as_slice(), input.values.as_slice(), keep);
     let kept = (weights.values.clone(), input.values.clone());
-    let shape = [plan.members, batch, plan.outputs];
-    bridge::result(output, shape, [&weights, &input], move |gradient| {
+    let shape = [plan.members, plan.shown, plan.outputs];
+    let output = bridge::result(output, shape, [&weights, &input], move |gradient| {
         plan.backward(kept.0.as_slice(), kept.1.as_slice(), blocks, gradient, wanted)
-    })
+    });
+    let count = measured.len();
+    Pass { output, statistics: (count > 0).then(|| bridge::plain(measured, [count])) }
 }
 
 #[derive(Clone, Copy)]
@@ -49,7 +58,10 @@ struct Plan {
     inputs: usize,
     outputs: usize,
     batch: usize,
+    shown: usize,
     rows_per_block: usize,
+    statistics_per_member: usize,
+    given: Option<Values>,
 }
 
 struct Block {
@@ -58,22 +70,21 @@ struct Block {
     hidden: Vec<Activations>,
 }
 
-/// What the backward pass needs of one hidden layer. Only normalised layers fill the last two.
-#[derive(Default)]
-struct Activations {
-    output: Scratch,
-    standardised: Scratch,
-    scales: Scratch,
-}
-
 impl Plan {
-    fn new(stack: Layers, batch: usize) -> Self {
-        let Layers { layers, members, weights_per_member, inputs, outputs } = stack;
+    fn new(stack: Layers, batch: usize, statistics: Statistics) -> Self {
+        let Layers { layers, members, weights_per_member, statistics_per_member, inputs, outputs } =
+            stack;
+        let (shown, given) = match statistics {
+            Statistics::Given(given) => (batch, Some(Values::of(given))),
+            Statistics::OfBatch { shown } => (shown, None),
+        };
         let work = batch * weights_per_member;
         let efficient = (batch / EFFICIENT_ROWS).min(work / EFFICIENT_BLOCK);
         let efficient = 1 << efficient.min(MOST_BLOCKS / members).max(1).ilog2();
         let halved = members == 1 && batch >= 16 && work >= 2 * SMALLEST_SHARED_BLOCK;
-        let blocks_per_member = if halved { efficient.max(2) } else { efficient };
+        // A batch's statistics need all of its rows.
+        let whole = given.is_none() && (statistics_per_member > 0 || shown < batch);
+        let blocks_per_member = if whole { 1 } else { efficient.max(1 + usize::from(halved)) };
         Self {
             layers,
             members,
@@ -81,6 +92,9 @@ impl Plan {
             inputs,
             outputs,
             batch,
+            shown,
+            statistics_per_member,
+            given,
             rows_per_block: batch.div_ceil(blocks_per_member).max(1),
         }
     }
@@ -100,26 +114,42 @@ impl Plan {
         ]
     }
 
-    fn forward(&self, weights: &[f32], input: &[f32], keep: bool) -> (Vec<f32>, Vec<Block>) {
-        let mut output = vec![0.0; self.members * self.batch * self.outputs];
-        let mut unclaimed = &mut output[..];
+    /// The numbers of the output that belong to `block`.
+    fn output_of(&self, block: &Block) -> Range<usize> {
+        let row = |row: usize| (block.member * self.shown + row.min(self.shown)) * self.outputs;
+        row(block.rows.start)..row(block.rows.end)
+    }
+
+    /// The output, and the statistics if they were measured.
+    fn forward(&self, weights: &[f32], input: &[f32], keep: bool) -> ([Vec<f32>; 2], Vec<Block>) {
+        let (count, given) =
+            (self.statistics_per_member, self.given.as_ref().map(Values::as_slice));
+        let to_measure = if given.is_some() { 0 } else { count };
+        let mut output = vec![0.0; self.members * self.shown * self.outputs];
+        let mut measured = vec![0.0; self.members * to_measure];
+        let (mut outputs, mut statistics) = (&mut output[..], &mut measured[..]);
         let mut tasks = Vec::new();
         for member in 0..self.members {
             for start in (0..self.batch).step_by(self.rows_per_block) {
                 let rows = start..self.batch.min(start + self.rows_per_block);
-                let output = claim(&mut unclaimed, rows.len() * self.outputs);
-                tasks.push((Block { member, rows, hidden: Vec::new() }, output));
+                let block = Block { member, rows, hidden: Vec::new() };
+                let output = claim(&mut outputs, self.output_of(&block).len());
+                tasks.push((block, output, claim(&mut statistics, to_measure)));
             }
         }
-        self.for_each(&mut tasks, |(block, output)| {
-            let [weights, input] = self.operands(block, weights, input);
-            let hidden = forward_block(&self.layers, weights, input, output);
+        self.for_each(&mut tasks, |(block, output, statistics)| {
+            let moments = match given {
+                Some(given) => Moments::Given(&given[block.member * count..][..count]),
+                None => Moments::ToMeasure(statistics),
+            };
+            let operands = self.operands(block, weights, input);
+            let hidden = member::forward(&self.layers, operands, moments, output);
             if keep {
                 block.hidden = hidden;
             }
         });
-        let blocks = tasks.into_iter().map(|(block, _)| block).collect();
-        (output, blocks)
+        let blocks = tasks.into_iter().map(|(block, ..)| block).collect();
+        ([output, measured], blocks)
     }
 
     fn backward(
@@ -154,16 +184,16 @@ impl Plan {
             })
             .collect();
         self.for_each(&mut tasks, |(block, weight_gradient, input_gradient)| {
-            let first = (block.member * self.batch + block.rows.start) * self.outputs;
-            let mut gradient = Scratch::new(block.rows.len() * self.outputs);
-            gradient.copy_from_slice(&output_gradient[first..][..block.rows.len() * self.outputs]);
-            backward_block(
+            let own = &output_gradient[self.output_of(block)];
+            let mut gradient = Scratch::new(own.len());
+            gradient.copy_from_slice(own);
+            member::backward(
                 &self.layers,
                 self.operands(block, weights, input),
+                self.given.is_none(),
                 mem::take(&mut block.hidden),
                 gradient,
-                wanted.weights.then_some(weight_gradient),
-                wanted.input.then_some(input_gradient),
+                [wanted.weights.then_some(weight_gradient), wanted.input.then_some(input_gradient)],
             );
         });
         add_parts(&mut weight_gradient, self.members, &extra_weights);
@@ -193,80 +223,4 @@ fn add_parts(totals: &mut [f32], count: usize, parts: &[f32]) {
             rows::accumulate(piece, &part[*start..]);
         }
     });
-}
-
-fn forward_block(
-    layers: &[Layer],
-    weights: &[f32],
-    input: &[f32],
-    output: &mut [f32],
-) -> Vec<Activations> {
-    let row_count = input.len() / layers[0].inputs;
-    let mut hidden: Vec<Activations> = Vec::with_capacity(layers.len());
-    for layer in layers {
-        let below = Matrix::new(hidden.last().map_or(input, |below| &below.output), layer.inputs);
-        let matrix = Matrix::new(&weights[layer.matrix()], layer.outputs);
-        let bias = &weights[layer.bias()];
-        if !layer.hidden {
-            below.multiply(matrix, output);
-            rows::add_bias(output, bias, false);
-            break;
-        }
-        let mut values = Scratch::new(row_count * layer.outputs);
-        below.multiply(matrix, &mut values);
-        hidden.push(if layer.normalised {
-            let (mut output, mut scales) = (Scratch::new(values.len()), Scratch::new(row_count));
-            let norm = Norm { bias, gain: &weights[layer.gain()], shift: &weights[layer.shift()] };
-            rows::normalise(&mut values, norm, &mut scales, &mut output);
-            Activations { output, standardised: values, scales }
-        } else {
-            rows::add_bias(&mut values, bias, true);
-            Activations { output: values, ..Activations::default() }
-        });
-    }
-    hidden
-}
-
-fn backward_block(
-    layers: &[Layer],
-    [weights, input]: [&[f32]; 2],
-    mut hidden: Vec<Activations>,
-    mut gradient: Scratch,
-    mut weight_gradient: Option<&mut [f32]>,
-    mut input_gradient: Option<&mut [f32]>,
-) {
-    for layer in layers.iter().rev() {
-        let kept = if layer.hidden { hidden.pop() } else { None };
-        let sums = weight_gradient.as_deref_mut().map(|all| {
-            let parts = all.get_disjoint_mut([layer.bias(), layer.gain(), layer.shift()]);
-            let [bias, gain, shift] = parts.expect("a layer's parts do not overlap");
-            Norm { bias, gain, shift }
-        });
-        match &kept {
-            Some(Activations { output, standardised, scales }) if layer.normalised => {
-                let forward = Normalised { standardised, scales, output };
-                rows::normalise_backward(&mut gradient, &weights[layer.gain()], forward, sums);
-            }
-            _ => {
-                let rectified = kept.as_ref().map(|kept| &*kept.output);
-                let bias = sums.map(|sums| sums.bias);
-                rows::add_bias_backward(&mut gradient, rectified, bias);
-            }
-        }
-        drop(kept);
-
-        let below = hidden.last().map_or(input, |below| &below.output);
-        let above = Matrix::new(&gradient, layer.outputs);
-        if let Some(all) = &mut weight_gradient {
-            Matrix::new(below, layer.inputs).transposed().multiply(above, &mut all[layer.matrix()]);
-        }
-        let backwards = Matrix::new(&weights[layer.matrix()], layer.outputs).transposed();
-        if !hidden.is_empty() {
-            let mut lower = Scratch::new(below.len());
-            above.multiply(backwards, &mut lower);
-            gradient = lower;
-        } else if let Some(input_gradient) = &mut input_gradient {
-            above.multiply(backwards, input_gradient);
-        }
-    }
 }

@@ -2,11 +2,14 @@
 
 mod adam;
 mod bridge;
+pub mod categorical;
+mod columns;
 mod dense;
 mod gaussian;
 mod join;
 mod losses;
 mod matrix;
+mod member;
 pub mod pool;
 mod rows;
 mod scratch;
@@ -14,6 +17,7 @@ mod vector;
 
 pub use adam::adam_step;
 pub use bridge::accepts;
+pub use columns::constrain;
 pub use dense::dense_stack;
 pub use gaussian::squashed_gaussian;
 pub use join::join_columns;

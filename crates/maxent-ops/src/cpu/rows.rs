@@ -7,7 +7,7 @@ use super::vector::{Vector, each};
 use crate::NORM_EPSILON;
 
 /// The vectors of a normalised layer, or their gradients.
-pub struct Norm<T> {
+pub struct Vectors<T> {
     pub bias: T,
     pub gain: T,
     pub shift: T,
@@ -28,7 +28,7 @@ pub fn add_bias_on<'a, S: Simd>(simd: S, values: &'a mut [f32], bias: &'a [f32],
         if rectify {
             each!(simd, bias.len(), [row], [bias], |[value], [bias]| [relu(value + bias)]);
         } else {
-            // Output layers are too narrow for vectors.
+            // Most output layers are too narrow for vectors.
             row.iter_mut().zip(bias).for_each(|(value, bias)| *value += bias);
         }
     }
@@ -77,7 +77,7 @@ pub fn add_bias_backward_on<'a, S: Simd>(
 pub fn normalise_on<'a, S: Simd>(
     simd: S,
     values: &'a mut [f32],
-    norm: Norm<&'a [f32]>,
+    norm: Vectors<&'a [f32]>,
     scales: &'a mut [f32],
     output: &'a mut [f32],
 ) {
@@ -126,11 +126,11 @@ pub fn normalise_backward_on<'a, S: Simd>(
     gradient: &'a mut [f32],
     gain: &'a [f32],
     forward: Normalised<'a>,
-    sums: Option<Norm<&'a mut [f32]>>,
+    sums: Option<Vectors<&'a mut [f32]>>,
 ) {
     let (width, zero, mut sums) = (gain.len(), Vector::splat(simd, 0.0), sums);
     let share = 1.0 / width as f32;
-    if let Some(Norm { bias, gain, shift }) = &mut sums {
+    if let Some(Vectors { bias, gain, shift }) = &mut sums {
         [bias, gain, shift].into_iter().for_each(|sum| sum.fill(0.0));
     }
     let kept = forward.standardised.chunks_exact(width).zip(forward.output.chunks_exact(width));
@@ -142,7 +142,7 @@ pub fn normalise_backward_on<'a, S: Simd>(
             (total, along) = (total + gated * gain, along + gated * gain * value);
             [gated]
         });
-        if let Some(Norm { gain, shift, .. }) = &mut sums {
+        if let Some(Vectors { gain, shift, .. }) = &mut sums {
             each!(simd, width, [gain, shift], [row, standard], |[gain, shift], [gated, value]| {
                 [gain + gated * value, shift + gated]
             });
@@ -151,7 +151,7 @@ pub fn normalise_backward_on<'a, S: Simd>(
         each!(simd, width, [row], [gain, standard], |[gated], [gain, value]| {
             [(gated * gain - mean - value * along) * scale]
         });
-        if let Some(Norm { bias, .. }) = &mut sums {
+        if let Some(Vectors { bias, .. }) = &mut sums {
             each!(simd, width, [bias], [row], |[sum], [gradient]| [sum + gradient]);
         }
     }
@@ -165,6 +165,6 @@ pub fn accumulate_on<'a, S: Simd>(simd: S, total: &'a mut [f32], part: &'a [f32]
 }
 
 #[inline(always)]
-fn relu<S: Simd>(value: Vector<S>) -> Vector<S> {
+pub fn relu<S: Simd>(value: Vector<S>) -> Vector<S> {
     value.zero_unless_above(value, 0.0)
 }

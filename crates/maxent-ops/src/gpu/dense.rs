@@ -4,10 +4,14 @@ use burn::tensor::{Shape, Tensor};
 
 use super::{
     bridge::{self, Buffer, MOST_NUMBERS, Operand},
-    norm::Norm,
+    columns::BatchNorm,
+    norm::LayerNorm,
     product::{Form, MOST_ROWS, Matrices, multiply},
 };
-use crate::layers::{Layer, Layers};
+use crate::{
+    Pass, Statistics,
+    layers::{Layer, Layers, Norm},
+};
 
 /// Whether the kernels can index a batch of this size.
 pub fn fits(stack: &Layers, batch: usize) -> bool {
@@ -18,78 +22,123 @@ pub fn fits(stack: &Layers, batch: usize) -> bool {
         })
 }
 
-pub fn dense_stack(stack: Layers, weights: Tensor<1>, input: Tensor<2>) -> Tensor<3> {
-    let pass = Pass { stack, batch: input.dims()[0] };
+pub fn dense_stack(
+    stack: Layers,
+    weights: Tensor<1>,
+    input: Tensor<2>,
+    statistics: Statistics,
+) -> Pass {
+    let batch = input.dims()[0];
+    let (shown, given) = match statistics {
+        Statistics::Given(given) => (batch, Some(Operand::new(given).values)),
+        Statistics::OfBatch { shown } => (shown, None),
+    };
+    let plan = Plan { measured: given.is_none() && stack.statistics_per_member > 0, stack, batch };
     let (weights, input) = (Operand::new(weights), Operand::new(input));
     let wanted = [weights.is_tracked(), input.is_tracked()];
     let mut kept = vec![weights.values.clone(), input.values.clone()];
-    let shapes = pass.stack.layers.iter().copied().flat_map(|layer| pass.shapes(layer)).collect();
-    let forward = pass.clone();
-    let mut activations = bridge::enqueue("dense_stack", kept.clone(), shapes, move |buffers| {
-        forward.forward(&buffers[0], &buffers[1])
+    kept.extend(given);
+    let layers = plan.stack.layers.iter().flat_map(|layer| plan.shapes(*layer));
+    let (shapes, forward) =
+        (plan.measured_shape().into_iter().chain(layers).collect(), plan.clone());
+    let mut made = bridge::enqueue("dense_stack", kept.clone(), shapes, move |buffers| {
+        forward.forward(&buffers)
     });
-    let output = activations.pop().expect("a stack has an output layer");
-    kept.extend(activations);
+    let output = made.pop().expect("a stack has an output layer");
+    let statistics = plan.measured.then(|| bridge::plain(made[0].clone()));
+    kept.extend(made);
 
-    bridge::result(output, [&weights, &input], move |gradient| {
+    let output: Tensor<3> = bridge::result(output, [&weights, &input], move |gradient| {
         let shapes = (0..2).filter(|&index| wanted[index]).map(|index| kept[index].shape.clone());
         let shapes = shapes.collect();
         kept.push(gradient);
-        let launch = move |buffers: Vec<Buffer>| pass.backward(&buffers, wanted);
+        let launch = move |buffers: Vec<Buffer>| plan.backward(&buffers, wanted);
         let mut gradients = bridge::enqueue("dense_backward", kept, shapes, launch).into_iter();
         wanted.map(|wanted| if wanted { gradients.next() } else { None })
-    })
+    });
+    Pass { output: if shown < batch { output.narrow(1, 0, shown) } else { output }, statistics }
 }
 
 #[derive(Clone)]
-struct Pass {
+struct Plan {
     stack: Layers,
     batch: usize,
+    /// Whether it has batch norms that go by this batch.
+    measured: bool,
 }
 
-impl Pass {
-    /// What a layer leaves: its standardised rows and their scales if it is normalised, and then
-    /// its output.
+impl Plan {
+    /// What a layer leaves: its standardised values if it has a norm, their scales if that goes by
+    /// rows, and then its output.
     fn shapes(&self, layer: Layer) -> Vec<Shape> {
         let rows = Shape::new([self.stack.members, self.batch, layer.outputs]);
-        let scales = Shape::new([self.stack.members, self.batch]);
-        if layer.normalised { vec![rows.clone(), scales, rows] } else { vec![rows] }
+        match layer.norm {
+            Some(Norm::Layer) => {
+                vec![rows.clone(), Shape::new([self.stack.members, self.batch]), rows]
+            }
+            Some(Norm::Batch) => vec![rows.clone(), rows],
+            None => vec![rows],
+        }
     }
 
-    fn forward(&self, weights: &Buffer, input: &Buffer) -> Vec<Buffer> {
-        let mut all: Vec<Buffer> = Vec::new();
+    fn measured_shape(&self) -> Option<Shape> {
+        self.measured.then(|| Shape::new([self.stack.members * self.stack.statistics_per_member]))
+    }
+
+    /// From the weights, the input and any given statistics, it makes any measured statistics and
+    /// what the layers leave.
+    fn forward(&self, buffers: &[Buffer]) -> Vec<Buffer> {
+        let [weights, input, given @ ..] = buffers else { unreachable!() };
+        let measured = self.measured_shape().map(|shape| input.beside(shape));
+        let (statistics, mut all) = (measured.as_ref().or(given.first()), Vec::new());
         for layer in self.stack.layers.iter().copied() {
             let made: Vec<_> = self.shapes(layer).into_iter().map(|s| input.beside(s)).collect();
-            let form = Form::Layer { rectified: layer.hidden && !layer.normalised };
+            let rectified = layer.hidden && layer.norm.is_none();
+            let form = Form::Layer { biased: !layer.bias().is_empty(), rectified };
             let below = self.below(layer, all.last(), input);
             let matrices = [below, self.matrix(layer, weights), self.rows(&made[0], layer.outputs)];
             multiply(form, self.stack.members, matrices, None);
-            if layer.normalised {
-                self.norm(layer, weights, &made).forward(&made[2]);
+            match layer.norm {
+                Some(Norm::Layer) => self.layer_norm(layer, weights, &made).forward(&made[2]),
+                Some(Norm::Batch) => {
+                    self.batch_norm(layer, weights, &made, statistics).forward(&made[1])
+                }
+                None => {}
             }
             all.extend(made);
         }
-        all
+        measured.into_iter().chain(all).collect()
     }
 
-    /// `buffers` are the weights, the input, what the hidden layers left, and the output's gradient.
+    /// `buffers` are the weights, the input, any statistics, what the hidden layers left, and the
+    /// output's gradient.
     fn backward(&self, buffers: &[Buffer], wanted: [bool; 2]) -> Vec<Buffer> {
         let [weights, input, left @ .., gradient] = buffers else { unreachable!() };
         let (members, mut left, mut gradient) = (self.stack.members, left, gradient.clone());
+        let statistics =
+            if self.stack.statistics_per_member > 0 { left.split_off_first() } else { None };
         let weight_gradient = wanted[0].then(|| weights.beside(weights.shape()));
         let input_gradient = wanted[1].then(|| input.beside(input.shape()));
         for layer in self.stack.layers.iter().copied().rev() {
             if layer.hidden {
                 let (earlier, own) = left.split_at(left.len() - self.shapes(layer).len());
                 left = earlier;
-                if layer.normalised {
-                    self.norm(layer, weights, own).backward(&gradient, weight_gradient.as_ref());
+                let sums = weight_gradient.as_ref();
+                match layer.norm {
+                    Some(Norm::Layer) => {
+                        self.layer_norm(layer, weights, own).backward(&gradient, sums)
+                    }
+                    Some(Norm::Batch) => {
+                        self.batch_norm(layer, weights, own, statistics).backward(&gradient, sums)
+                    }
+                    None => {}
                 }
             }
             let (above, matrix) =
                 (self.rows(&gradient, layer.outputs), self.matrix(layer, weights));
             if let Some(buffer) = &weight_gradient {
-                let with_bias = Matrices { buffer, rows: layer.inputs + 1, ..matrix };
+                let rows = layer.inputs + usize::from(!layer.bias().is_empty());
+                let with_bias = Matrices { buffer, rows, ..matrix };
                 let below = self.below(layer, left.last(), input);
                 multiply(Form::WeightGradient, members, [below, above, with_bias], None);
             }
@@ -128,8 +177,25 @@ impl Pass {
         Matrices { buffer, start, spacing, rows: layer.inputs, columns: layer.outputs }
     }
 
-    fn norm<'a>(&'a self, layer: Layer, weights: &'a Buffer, left: &'a [Buffer]) -> Norm<'a> {
-        let Self { stack, batch } = self;
-        Norm { stack, layer, batch: *batch, weights, standardised: &left[0], scales: &left[1] }
+    fn layer_norm<'a>(
+        &'a self,
+        layer: Layer,
+        weights: &'a Buffer,
+        left: &'a [Buffer],
+    ) -> LayerNorm<'a> {
+        let Self { stack, batch, .. } = self;
+        LayerNorm { stack, layer, batch: *batch, weights, standardised: &left[0], scales: &left[1] }
+    }
+
+    fn batch_norm<'a>(
+        &'a self,
+        layer: Layer,
+        weights: &'a Buffer,
+        left: &'a [Buffer],
+        statistics: Option<&'a Buffer>,
+    ) -> BatchNorm<'a> {
+        let Self { ref stack, batch, measured } = *self;
+        let statistics = statistics.expect("they are given or measured");
+        BatchNorm { stack, layer, batch, weights, standardised: &left[0], statistics, measured }
     }
 }

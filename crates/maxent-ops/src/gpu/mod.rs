@@ -5,6 +5,7 @@
 
 mod adam;
 mod bridge;
+mod columns;
 mod dense;
 mod gaussian;
 mod join;
@@ -15,6 +16,7 @@ mod sum;
 
 pub use adam::adam_step;
 pub use bridge::{accepts, memory_id};
+pub use columns::constrain;
 pub use dense::{dense_stack, fits};
 pub use gaussian::squashed_gaussian;
 pub use join::join_columns;

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// A normalised layer of a stack, for one batch.
-pub struct Norm<'a> {
+pub struct LayerNorm<'a> {
     pub stack: &'a Layers,
     pub layer: Layer,
     pub batch: usize,
@@ -23,7 +23,7 @@ pub struct Norm<'a> {
     pub scales: &'a Buffer,
 }
 
-impl Norm<'_> {
+impl LayerNorm<'_> {
     /// Standardises the rows in place, and writes `relu(row · gain + shift)` to `output`.
     pub fn forward(&self, output: &Buffer) {
         normalise::launch(

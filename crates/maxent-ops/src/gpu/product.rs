@@ -27,9 +27,9 @@ pub struct Matrices<'a> {
 /// What is computed for each member, from the matrices `left` and `right`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Form {
-    /// `left · right`, plus the bias that follows `right` as one more row.
-    Layer { rectified: bool },
-    /// `leftᵀ · right`, followed by one more row with the column sums of `right`.
+    /// `left · right`, plus the bias, if one follows `right` as one more row.
+    Layer { biased: bool, rectified: bool },
+    /// `leftᵀ · right`, and then the column sums of `right`, if the result has a row for them.
     WeightGradient,
     /// `left · rightᵀ`, and zero where the gate is not positive.
     HiddenGradient,
@@ -240,10 +240,10 @@ fn product(
         if row < result_view.rows && column < result_view.columns {
             let place = result_view.index(member, row, column);
             let mut value = sums[index];
-            if comptime!(matches!(form, Form::Layer { .. })) {
+            if comptime!(matches!(form, Form::Layer { biased: true, .. })) {
                 value += right[right_view.index(member, right_view.rows, column)];
             }
-            if comptime!(form == Form::Layer { rectified: true }) {
+            if comptime!(matches!(form, Form::Layer { rectified: true, .. })) {
                 value = zero_unless_positive(value, value);
             }
             if comptime!(form == Form::HiddenGradient) {

@@ -1,11 +1,11 @@
 use burn::tensor::Tensor;
 use maxent_core::{ActionSpace, EnvSpec};
 use maxent_loss::{CriticMix, ValueHead};
-use maxent_nets::AnyNetwork;
-use maxent_ops::{join_columns, mean_critic_loss};
+use maxent_nets::{AnyNetwork, Readout};
+use maxent_ops::{expectation, join_columns, mean_value_loss, mix_estimates, project};
 
 use super::{Model, State, TensorBatch, Turn, Update};
-use crate::Config;
+use crate::{Config, NetworkShape};
 
 /// The critics with their targets, and the way in which they learn values.
 ///
@@ -18,8 +18,9 @@ pub struct Critics {
     mix: CriticMix,
     /// The number of actions, if they are discrete.
     choices: Option<usize>,
-    /// The most that the entropy of all later steps can add to a value, at α = 1.
-    largest_entropy_return: f32,
+    largest_entropy: f32,
+    /// The discounted number of steps after the first.
+    later_steps: f32,
 }
 
 /// The entropy that a soft target earns.
@@ -33,20 +34,25 @@ pub struct Bonus {
 }
 
 impl Critics {
-    /// Starts to train `network`.
+    /// Starts to train `network`. The width of its output says whether it learns distributions.
     pub fn new(network: AnyNetwork, config: &Config, spec: &EnvSpec) -> Self {
-        let later_steps = config.gamma / (1.0 - config.gamma).max(1e-12);
+        let choices =
+            if let ActionSpace::Discrete(count) = spec.actions { Some(count) } else { None };
+        let device = network.parameters().first().map(Tensor::device).unwrap_or_default();
+        let input = Tensor::zeros([1, NetworkShape::of_critics(config, spec).inputs], &device);
         Self {
+            head: ValueHead::of_width(network.forward(input).dims()[2] / choices.unwrap_or(1)),
             model: Model::new(network, true),
-            head: ValueHead::Scalar,
             mix: config.critic_mix,
-            choices: if let ActionSpace::Discrete(count) = spec.actions {
-                Some(count)
-            } else {
-                None
-            },
-            largest_entropy_return: (spec.actions.largest_entropy() * later_steps) as f32,
+            choices,
+            largest_entropy: spec.actions.largest_entropy() as f32,
+            later_steps: (config.gamma / (1.0 - config.gamma).max(1e-12)) as f32,
         }
+    }
+
+    /// What their outputs stand for.
+    pub fn head(&self) -> ValueHead {
+        self.head
     }
 
     /// How their estimates become one.
@@ -54,19 +60,19 @@ impl Critics {
         self.mix
     }
 
-    /// The critics as they are now, with their weights as constants.
+    /// The critics as they are now, with their weights as constants. They give values.
     pub fn current(&self) -> AnyNetwork {
-        self.model.current()
+        self.model.current().with_readout(Some(Readout::unscaled(self.head)))
     }
 
-    /// The target critics.
+    /// The same of the target critics.
     pub fn target(&self) -> AnyNetwork {
-        self.model.target()
+        self.model.target().with_readout(Some(Readout::unscaled(self.head)))
     }
 
     /// Each critic's value of continuous actions, `[critics, batch, 1]`, for a policy to climb.
     pub fn values(&self, inputs: Tensor<2>, actions: Tensor<2>) -> Tensor<3> {
-        self.current().forward(join_columns(inputs, actions))
+        expectation(self.head, self.model.current().forward(join_columns(inputs, actions)))
     }
 
     /// One step towards the value of taking `next_actions` next, by the target critics.
@@ -74,11 +80,11 @@ impl Critics {
         let batch = &turn.batch;
         let pairs = join_columns(batch.inputs.clone(), batch.actions.clone());
         let next_pairs = join_columns(batch.next_inputs.clone(), next_actions);
-        let next = self.head.mix(self.mix, self.target().forward(next_pairs));
-        let target = self.target_for(batch, next, bonus);
+        let outputs = self.model.target().forward_beside(next_pairs.clone(), pairs.clone());
+        let target = self.target_for(batch, mix_estimates(self.head, self.mix, outputs), bonus);
 
         let training = self.model.training();
-        let outputs = training.forward(pairs);
+        let outputs = training.forward_beside(pairs, next_pairs);
         self.descend(training, outputs, target, turn)
     }
 
@@ -96,17 +102,18 @@ impl Critics {
             (batch.inputs.dims(), self.choices.expect("actions are discrete"));
         let by_choice =
             |outputs: Tensor<3>| outputs.reshape([-1, (rows * choices) as i64, width as i64]);
-        let outputs = self.target().forward(batch.next_inputs.clone());
-        let estimates = self.head.mix(self.mix, by_choice(outputs));
+        let (inputs, next_inputs) = (&batch.inputs, &batch.next_inputs);
+        let outputs = self.model.target().forward_beside(next_inputs.clone(), inputs.clone());
+        let estimates = mix_estimates(self.head, self.mix, by_choice(outputs));
         let (probabilities, bonus) =
             policy(self.head.mean(estimates.clone()).reshape([rows, choices]));
         let next = estimates.reshape([rows, choices, width]) * probabilities.unsqueeze_dim(2);
         let target = self.target_for(batch, next.sum_dim(1).squeeze_dim(1), Some(bonus));
 
         let training = self.model.training();
-        let outputs = training.forward(batch.inputs.clone());
+        let outputs = training.forward_beside(inputs.clone(), next_inputs.clone());
         let [critics, ..] = outputs.dims();
-        let values = self.head.expectation(by_choice(outputs.clone().without_autodiff()));
+        let values = expectation(self.head, by_choice(outputs.clone().without_autodiff()));
         let taken =
             batch.actions.clone().int().reshape([1, rows, 1, 1]).expand([critics, rows, 1, width]);
         let taken = outputs.reshape([critics, rows, choices, width]).gather(2, taken);
@@ -130,15 +137,27 @@ impl Critics {
             }
             rewards = rewards + entropy * alpha.clone();
         }
-        self.head.target(next, rewards, batch.discounts.clone(), |values| {
-            let Some(range) = &batch.value_range else { return values };
-            let [lowest, mut highest] = [0, 1].map(|end| range.clone().narrow(0, end, 1));
-            if let Some(Bonus { alpha, .. }) = bonus {
-                highest = highest + alpha * self.largest_entropy_return;
-            }
-            let shape = values.dims();
-            values.max_pair(lowest.expand(shape)).min_pair(highest.expand(shape))
-        })
+        let mut values = self.head.back_up(&next, rewards, batch.discounts.clone());
+        if let Some(range) = &batch.value_range {
+            let [lowest, highest] = self.bounds(range, bonus).map(|end| end.expand(values.dims()));
+            values = values.max_pair(lowest).min_pair(highest);
+        }
+        project(self.head, next, values)
+    }
+
+    /// The `range` that rewards allow, widened by what entropy can earn or cost. That of a drawn
+    /// action has no bounds of its own, so it goes by the batch.
+    fn bounds(&self, range: &Tensor<1>, bonus: Option<Bonus>) -> [Tensor<1>; 2] {
+        let [lowest, highest] = [0, 1].map(|end| range.clone().narrow(0, end, 1));
+        let Some(Bonus { alpha, next, .. }) = bonus else { return [lowest, highest] };
+        let weight = alpha * self.later_steps;
+        if self.choices.is_some() {
+            return [lowest, highest + weight * self.largest_entropy];
+        }
+        [
+            lowest + weight.clone() * next.clone().min().clamp_max(0.0),
+            highest + weight * next.max().clamp_min(self.largest_entropy),
+        ]
     }
 
     fn descend(
@@ -148,10 +167,11 @@ impl Critics {
         target: Tensor<2>,
         turn: &Turn,
     ) -> Update {
-        let target = target.squeeze_dim(1);
-        let loss = mean_critic_loss(outputs.clone(), target.clone(), turn.batch.weights.clone());
+        let weights = turn.batch.weights.clone();
+        let loss = mean_value_loss(self.head, outputs.clone(), target.clone(), weights);
         let critic_loss = self.model.descend(training, loss, turn);
-        let q = outputs.without_autodiff().squeeze_dim(2);
+        let q = expectation(self.head, outputs.without_autodiff()).squeeze_dim(2);
+        let target = self.head.mean(target).squeeze_dim(1);
         Update { critic_loss, actor_loss: None, q, target, entropy: None }
     }
 }

@@ -11,9 +11,9 @@ use burn::tensor::Tensor;
 pub use critics::{Bonus, Critics};
 use dyn_clone::DynClone;
 use maxent_nets::{AnyNetwork, Head};
+pub(crate) use model::overwrite;
 pub use model::{Model, State};
 pub use temperature::Temperature;
-pub(crate) use temperature::log_floor;
 pub use turn::{PassedStates, TensorBatch, Turn, Update};
 
 /// A learning algorithm. [`TrainerBuilder::agent`](crate::TrainerBuilder::agent) gives it the loop,
@@ -40,7 +40,7 @@ pub trait Agent: DynClone + Send + Sync {
     /// Every tensor that an update changes.
     fn state(&mut self) -> State<'_>;
 
-    /// `[1]`: the temperature, if it has one.
+    /// `[1]`: the temperature in the critics' units, if it has one.
     fn alpha(&self) -> Option<Tensor<1>> {
         None
     }

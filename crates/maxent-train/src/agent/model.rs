@@ -1,6 +1,6 @@
 use burn::tensor::Tensor;
-use maxent_nets::AnyNetwork;
-use maxent_ops::{Adam, Polyak, adam_step};
+use maxent_nets::{AnyNetwork, DenseStack};
+use maxent_ops::{Adam, Polyak, adam_step, constrain};
 
 use super::Turn;
 
@@ -57,9 +57,18 @@ impl Model {
         };
         if gradients.iter().any(Option::is_none) {
             // Running statistics have no gradient, and change in the pass itself.
-            self.weights = training.settled().parameters();
+            let settled = training.settled().parameters();
+            drop(training);
+            for ((weights, settled), gradient) in
+                self.weights.iter_mut().zip(settled).zip(&gradients)
+            {
+                if gradient.is_none() {
+                    overwrite(weights, settled);
+                }
+            }
+        } else {
+            drop(training);
         }
-        drop(training);
 
         let mut targets = self.targets.iter_mut();
         for ((weights, adam), gradient) in
@@ -73,6 +82,9 @@ impl Model {
                 (None, Some(polyak)) => polyak.follow(weights.clone()),
                 (None, None) => {}
             }
+        }
+        if let Some(stack) = self.module.downcast::<DenseStack>() {
+            constrain(stack.blueprint(), &mut self.weights[0]);
         }
         loss.without_autodiff()
     }
@@ -107,4 +119,9 @@ pub fn optimised_state<'a>(
         ("adam_corrections", corrections),
     ]
     .map(|(part, tensor)| (format!("{name}.{part}"), tensor))
+}
+
+/// Writes `values` into the memory of `tensor`, where a captured update will look for them.
+pub fn overwrite(tensor: &mut Tensor<1>, values: Tensor<1>) {
+    tensor.inplace(|tensor| tensor.slice_assign(.., values));
 }

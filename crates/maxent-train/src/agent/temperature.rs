@@ -3,17 +3,13 @@ use maxent_loss::temperature_gradient;
 use maxent_nets::upload;
 use maxent_ops::{Adam, adam_step};
 
-use super::{State, Turn, model::optimised_state};
+use super::{
+    State, Turn,
+    model::{optimised_state, overwrite},
+};
 use crate::TemperatureConfig;
 
-/// Keeps `q / α` finite where the entropy never falls to its target.
-const SMALLEST_ALPHA: f64 = 1e-8;
-
-pub fn log_floor(floor: f64) -> f32 {
-    floor.max(SMALLEST_ALPHA).ln() as f32
-}
-
-/// The weight α of the entropy bonus, fixed or tuned.
+/// The weight α of the entropy bonus, fixed or tuned, in the critics' units.
 #[derive(Clone)]
 pub struct Temperature {
     log_alpha: Tensor<1>,
@@ -28,22 +24,29 @@ impl Temperature {
         Self { adam: Adam::new(&log_alpha), log_alpha, config: config.clone() }
     }
 
-    /// `[1]`
+    /// `[1]`: α as the latest update left it.
     pub fn alpha(&self) -> Tensor<1> {
         self.log_alpha.clone().exp()
     }
 
+    /// `[1]`: α for this update. One that is fixed in the task's units moves with the critics'.
+    pub fn begin(&mut self, turn: &Turn) -> Tensor<1> {
+        if let Some(fixed) = turn.batch.log_alpha_floor.clone().filter(|_| !self.config.tuned) {
+            overwrite(&mut self.log_alpha, fixed);
+        }
+        self.alpha()
+    }
+
     /// One step towards the α at which the mean of `entropy` is the target, unless α is fixed.
     pub fn tune(&mut self, entropy: Tensor<1>, turn: &Turn) {
-        let TemperatureConfig { tuned: true, target_entropy, floor, .. } = self.config else {
+        if !self.config.tuned {
             return;
-        };
-        let gradient = temperature_gradient(entropy.mean(), target_entropy as f32);
+        }
+        let gradient = temperature_gradient(entropy.mean(), self.config.target_entropy as f32);
         adam_step(&mut self.adam, &mut self.log_alpha, gradient, turn.learning_rate, None);
-        self.log_alpha.inplace(|log_alpha| match &turn.batch.log_alpha_floor {
-            Some(floor) => log_alpha.max_pair(floor.clone()),
-            None => log_alpha.clamp_min(log_floor(floor)),
-        });
+        if let Some(floor) = turn.batch.log_alpha_floor.clone() {
+            self.log_alpha.inplace(|log_alpha| log_alpha.max_pair(floor));
+        }
     }
 
     /// Its tensors.

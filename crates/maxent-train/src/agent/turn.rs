@@ -23,9 +23,11 @@ pub struct TensorBatch {
     pub noise: Option<Tensor<2>>,
     /// `[batch, action_dim]`, for the actions at `next_inputs`.
     pub next_noise: Option<Tensor<2>>,
-    /// `[2]`: the lowest and highest value that rewards alone allow, if targets are clipped.
+    /// `[2]`: the lowest and highest value that rewards alone allow. A [`Learner`](crate::Learner)
+    /// fills it in if targets are clipped.
     pub value_range: Option<Tensor<1>>,
-    /// `[1]`: the least that tuning may make of ln α, in place of the config's fixed floor.
+    /// `[1]`: the least that tuning may make of ln α. A [`Learner`](crate::Learner) fills it in from
+    /// the config, and puts a fixed α here.
     pub log_alpha_floor: Option<Tensor<1>>,
     /// The states inside n-step returns, if n is above 1.
     pub passed: Option<PassedStates>,
@@ -46,12 +48,14 @@ pub struct PassedStates {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Turn {
-    /// The samples.
+    /// The samples, with rewards in the units in which the critics learn.
     pub batch: TensorBatch,
     /// For every optimiser.
     pub learning_rate: f32,
     /// How far target networks move, if they move in this update.
     pub tau: Option<f32>,
+    /// Whether the policy is to be stepped.
+    pub steps_policy: bool,
 }
 
 /// What one update saw. The tensors stay on the device until you read them.
@@ -60,13 +64,13 @@ pub struct Turn {
 pub struct Update {
     /// `[1]`
     pub critic_loss: Tensor<1>,
-    /// `[1]`; soft Q-learning has none.
+    /// `[1]`, if a policy was stepped.
     pub actor_loss: Option<Tensor<1>>,
     /// `[critics, batch]`: the values of the actions taken, before the update.
     pub q: Tensor<2>,
     /// `[batch]`: what they were moved towards.
     pub target: Tensor<1>,
-    /// `[batch]`: the policy's entropy, or an estimate of it; DDPG has none.
+    /// `[batch]`: the policy's entropy, or an estimate of it, if that was measured.
     pub entropy: Option<Tensor<1>>,
 }
 

@@ -23,6 +23,9 @@ impl Agent for Ddpg {
 
         let next_action = act(&self.actor.target(), &batch.next_inputs);
         let mut update = self.critics.learn(turn, next_action, None);
+        if !turn.steps_policy {
+            return update;
+        }
 
         let actor = self.actor.training();
         let action = act(&actor, &batch.inputs);

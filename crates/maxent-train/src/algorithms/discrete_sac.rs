@@ -19,13 +19,16 @@ impl Agent for DiscreteSac {
     }
 
     fn update(&mut self, turn: &Turn) -> Update {
-        let (batch, alpha) = (&turn.batch, self.temperature.alpha());
+        let (batch, alpha) = (&turn.batch, self.temperature.begin(turn));
 
         let at = |inputs| log_probs(&self.actor.current(), inputs);
         let next = at(&batch.next_inputs);
         let passed = batch.passed.as_ref().map(|passed| categorical_entropy(at(&passed.inputs)));
         let bonus = Bonus { alpha: alpha.clone(), next: categorical_entropy(next.clone()), passed };
         let (mut update, q) = self.critics.learn_choices(turn, |_| (next.exp(), bonus));
+        if !turn.steps_policy {
+            return update;
+        }
 
         let actor = self.actor.training();
         let log_probs = log_probs(&actor, &batch.inputs);

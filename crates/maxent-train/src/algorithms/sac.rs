@@ -19,14 +19,18 @@ impl Agent for Sac {
     }
 
     fn update(&mut self, turn: &Turn) -> Update {
-        let (batch, alpha) = (&turn.batch, self.temperature.alpha());
+        let (batch, alpha) = (&turn.batch, self.temperature.begin(turn));
 
         let actor = self.actor.current();
         let next = draw(&actor, &batch.next_inputs, &batch.next_noise);
         let passed = batch.passed.as_ref().map(|at| -draw(&actor, &at.inputs, &at.noise).log_prob);
+        // Adam writes in place only to weights that nothing else holds.
         drop(actor);
         let bonus = Bonus { alpha: alpha.clone(), next: -next.log_prob, passed };
         let mut update = self.critics.learn(turn, next.action, Some(bonus));
+        if !turn.steps_policy {
+            return update;
+        }
 
         let actor = self.actor.training();
         let Sample { action, log_prob } = draw(&actor, &batch.inputs, &batch.noise);

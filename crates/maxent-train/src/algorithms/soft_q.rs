@@ -18,7 +18,7 @@ impl Agent for SoftQ {
     }
 
     fn update(&mut self, turn: &Turn) -> Update {
-        let alpha = self.temperature.alpha();
+        let alpha = self.temperature.begin(turn);
         let entropy_by = |q: Tensor<3>| {
             let q = CriticMix::Mean.apply(q).squeeze_dim(0);
             categorical_entropy(soft_policy(q, alpha.clone()))

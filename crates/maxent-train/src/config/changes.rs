@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt};
 use super::Config;
 
 /// Nothing that a checkpoint holds depends on these. A name that ends in a dot is a whole section.
-const CHANGEABLE: [&str; 15] = [
+const CHANGEABLE: [&str; 16] = [
     "steps",
     "until_success",
     "time_limit",
@@ -14,6 +14,7 @@ const CHANGEABLE: [&str; 15] = [
     "lr",
     "tau",
     "target_every",
+    "policy_every",
     "action_penalty",
     "eval.",
     "exploration.",

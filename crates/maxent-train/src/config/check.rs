@@ -1,7 +1,7 @@
 use maxent_core::{ActionSpace, EnvSpec, SettingError, require, require_within};
 use maxent_replay::HerStrategy;
 
-use super::{Algorithm, Config, LONGEST_TIME_LIMIT, ReplayKind, eval::LARGEST_INTEGER};
+use super::{Algorithm, Config, LONGEST_TIME_LIMIT, ReplayKind, ValueUnits, eval::LARGEST_INTEGER};
 
 impl Config {
     /// Refuses a setting that is out of range, or that does not suit the task.
@@ -31,6 +31,14 @@ impl Config {
             "up to 64 widths from 1 to 65536",
         )?;
         require_within("critics", self.critics, 1..=64)?;
+        require_within("atoms", self.atoms, 1..=1024)?;
+        require(
+            self.atoms == 1 || self.value_units == ValueUnits::Standard,
+            "atoms",
+            self.atoms,
+            "1 unless `value_units` is standard, since the atoms lie within ±5",
+        )?;
+        require_within("policy_every", self.policy_every, 1..=1_000_000)?;
         require_within("batch", self.batch, 1..=1 << 20)?;
         require(self.lr > 0.0 && self.lr <= 1.0, "lr", self.lr, "above 0 and at most 1")?;
         require(self.tau > 0.0 && self.tau <= 1.0, "tau", self.tau, "above 0 and at most 1")?;

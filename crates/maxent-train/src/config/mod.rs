@@ -8,6 +8,7 @@ pub use eval::{EvalConfig, SuccessAt};
 use maxent_core::{ActionSpace, EnvSpec};
 use maxent_density::MixtureConfig;
 use maxent_loss::CriticMix;
+use maxent_nets::Activation;
 use maxent_replay::{HerConfig, HerStrategy, MepConfig, PerConfig, ReplayConfig};
 pub use overlay::ConfigError;
 use serde::{Deserialize, Serialize};
@@ -41,14 +42,35 @@ pub struct Config {
     pub updates_per_step: f64,
     /// The widths of the hidden layers, in the policy and in each critic.
     pub hidden: Vec<usize>,
-    /// Whether critics normalise their hidden layers.
+    /// What follows each hidden layer.
+    #[serde(default)]
+    pub activation: Activation,
+    /// Whether critics have a layer norm in each hidden layer.
     pub layer_norm: bool,
+    /// Whether they otherwise have a batch norm, over the present and the next steps together.
+    #[serde(default)]
+    pub batch_norm: bool,
+    /// Whether the policy has a layer norm in each hidden layer.
+    #[serde(default)]
+    pub policy_norm: bool,
+    /// Whether the weights into each hidden unit that a norm follows are kept at a length of 1.
+    #[serde(default)]
+    pub unit_weights: bool,
+    /// The values over which critics learn a distribution; 1 learns the mean alone.
+    #[serde(default = "one")]
+    pub atoms: usize,
     /// The number of critics.
     pub critics: usize,
     /// How their estimates become one.
     pub critic_mix: CriticMix,
     /// Whether inputs are standardised by running statistics.
     pub normalize: bool,
+    /// Whether that holds in any unit and despite rare wild readings, in place of a floor and a clip.
+    #[serde(default)]
+    pub robust_inputs: bool,
+    /// The units in which critics learn values.
+    #[serde(default)]
+    pub value_units: ValueUnits,
     /// Whether networks also see desired − achieved goal.
     pub goal_offset: bool,
     /// Samples in each update.
@@ -63,6 +85,9 @@ pub struct Config {
     pub tau: f64,
     /// Updates from one Polyak step to the next.
     pub target_every: u64,
+    /// Updates from one step of the policy to the next.
+    #[serde(default = "one")]
+    pub policy_every: u64,
     /// Whether targets are clipped to the values that the rewards seen so far allow.
     pub clip_targets: bool,
     /// The weight of the mean squared action in DDPG's actor loss.
@@ -83,6 +108,23 @@ pub struct Config {
     pub density: MixtureConfig,
     /// PER's priorities, if `replay` is `per` or `mep-per`.
     pub per: PerConfig,
+}
+
+fn one<T: From<u8>>() -> T {
+    1.into()
+}
+
+/// The units in which critics learn. Every choice has the same best policy for a fixed α.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ValueUnits {
+    /// The task's own.
+    #[default]
+    Task,
+    /// Those in which values have a mean of 0, and lie within ±5.
+    Standard,
+    /// Those in which the rewards of a step usually lie between −1 and 0.
+    Step,
 }
 
 /// The learners.
@@ -123,14 +165,14 @@ impl ReplayKind {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct TemperatureConfig {
-    /// Where α starts, and stays unless it is tuned.
+    /// A fixed α, in the task's units; or where a tuned one starts, in `value_units`.
     pub initial: f64,
     /// Whether α follows `target_entropy`.
     pub tuned: bool,
     /// Tuning never takes α below this.
     pub floor: f64,
-    /// Nor below this share of the span of the rewards for each step: the range of values that they
-    /// allow, times 1 − γ. Rewards of −1 and 0 span 1, and a single final reward of 1 spans 1 − γ.
+    /// Nor below this share of the span of the usual rewards for each step: the range of values that
+    /// they allow, times 1 − γ. Rewards of −1 and 0 span 1, and a single final reward of 1 spans 1 − γ.
     pub relative_floor: f64,
     /// The entropy that tuning aims at, in nats, with continuous actions scaled to [−1, 1].
     pub target_entropy: f64,
@@ -173,10 +215,17 @@ impl Config {
             warmup_steps: 1000,
             updates_per_step: 1.0,
             hidden: vec![width; 2],
+            activation: Activation::Relu,
             layer_norm: true,
+            batch_norm: false,
+            policy_norm: false,
+            unit_weights: false,
+            atoms: 1,
             critics: 2,
             critic_mix: CriticMix::Min,
             normalize: true,
+            robust_inputs: true,
+            value_units: ValueUnits::Standard,
             goal_offset: true,
             batch: 256,
             lr: 1e-3,
@@ -184,6 +233,7 @@ impl Config {
             n_step,
             tau: 0.01,
             target_every: 1,
+            policy_every: 1,
             clip_targets: false,
             action_penalty: 0.1,
             capacity: 1_000_000,
@@ -208,6 +258,7 @@ impl Config {
         Self {
             replay: ReplayKind::MepPer,
             critic_mix: CriticMix::Mean,
+            value_units: ValueUnits::Step,
             gamma: ((1.0 - 2.5 / horizon).clamp(0.9, 0.99) * 1e3).round() / 1e3,
             n_step: 1,
             tau: 0.05,

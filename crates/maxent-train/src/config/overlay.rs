@@ -8,8 +8,12 @@ use super::Config;
 /// The only setting that a config may lack.
 const OPTIONAL_KEY: &str = "until_success";
 
+/// The settings that came after 0.1.0, with the values that give its learner.
+const FIRST_LEARNER: &str = include_str!("first_learner.toml");
+
 /// Stable-Baselines3's names for our settings.
-const OTHER_NAMES: [(&str, &str); 16] = [
+const OTHER_NAMES: [(&str, &str); 18] = [
+    ("activation_fn", "activation"),
     ("buffer_size", "capacity"),
     ("ent_coef", "temperature.initial"),
     ("eval_freq", "eval.every"),
@@ -23,6 +27,7 @@ const OTHER_NAMES: [(&str, &str); 16] = [
     ("n_sampled_goal", "her.hindsight_share"),
     ("n_timesteps", "steps"),
     ("net_arch", "hidden"),
+    ("policy_delay", "policy_every"),
     ("target_update_interval", "target_every"),
     ("total_timesteps", "steps"),
     ("train_freq", "updates_per_step"),
@@ -62,14 +67,20 @@ impl Config {
     }
 
     /// Overrides the settings that a TOML document names. After an error nothing has changed.
+    ///
+    /// A document that names most settings, and none that came after 0.1.0, is a run's file from
+    /// then, and brings that version's learner.
     pub fn apply_toml(&mut self, text: &str) -> Result<(), ConfigError> {
         self.apply_table(text.parse().map_err(|error| ConfigError::Syntax(format!("{error}")))?)
     }
 
     /// Like [`apply_toml`](Self::apply_toml), for a document that is already parsed.
     pub fn apply_table(&mut self, table: Table) -> Result<(), ConfigError> {
-        let mut changed = self.clone();
-        for (key, value) in flatten(table) {
+        let (mut changed, given) = (self.clone(), flatten(table));
+        let later = flatten(FIRST_LEARNER.parse().expect("tests read such a file"));
+        let is_older = 2 * given.len() > self.entries().len()
+            && given.iter().all(|(key, _)| later.iter().all(|(new, _)| new != key));
+        for (key, value) in later.into_iter().filter(|_| is_older).chain(given) {
             changed = changed.with(&key, value)?;
         }
         *self = changed;

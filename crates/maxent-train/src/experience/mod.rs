@@ -13,7 +13,7 @@ use maxent_nets::PolicyError;
 use maxent_replay::{Batch, OpenEpisode, Replay};
 pub use tally::Tally;
 
-use crate::{Config, TrainError, learner::ValueRange};
+use crate::{Config, TrainError};
 
 /// A longer episode goes to replay in pieces, which selectors can rank and eviction can drop.
 const LONGEST_PIECE: usize = 1000;
@@ -216,7 +216,7 @@ impl Experience {
             self.replay.audit(episode, *released, successes, rule)?;
             if self.replay.infers_terminations() != inferred {
                 // The samples so far were wrong about whether a success goes on earning.
-                self.tally.value_range = ValueRange::default();
+                self.tally.samples_changed = true;
             }
         }
         if self.config.normalize {

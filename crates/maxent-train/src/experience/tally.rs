@@ -6,7 +6,7 @@ use maxent_replay::Batch;
 use serde::{Deserialize, Serialize};
 
 use super::timeouts::Timeouts;
-use crate::{Config, evaluate::Outcome, learner::ValueRange};
+use crate::{Config, evaluate::Outcome};
 
 const RECENT_EPISODES: usize = 100;
 const REPLAYED_GOALS: usize = 2048;
@@ -20,7 +20,9 @@ pub struct Tally {
     pub episodes_cut: u64,
     pub recent: VecDeque<Outcome>,
     pub normalizer: Normalizer,
-    pub value_range: ValueRange,
+    /// Whether samples have changed their meaning since the last batch.
+    #[serde(default)]
+    pub samples_changed: bool,
     pub replay_rng: Rng,
     #[serde(default)]
     pub replayed_goals: VecDeque<f32>,
@@ -49,13 +51,14 @@ pub struct Tally {
 
 impl Tally {
     pub fn new(config: &Config, spec: &EnvSpec) -> Self {
+        let normalizer = if config.robust_inputs { Normalizer::new } else { Normalizer::clipping };
         Self {
             steps: 0,
             episodes: 0,
             episodes_cut: 0,
             recent: VecDeque::new(),
-            normalizer: Normalizer::new(spec, config.goal_offset),
-            value_range: ValueRange::default(),
+            normalizer: normalizer(spec, config.goal_offset),
+            samples_changed: false,
             replay_rng: Rng::stream(config.seed, Stream::Replay, 0),
             replayed_goals: VecDeque::new(),
             witness: None,
@@ -99,7 +102,6 @@ impl Tally {
 
     /// Takes note of batch number `index`.
     pub fn count_batch(&mut self, batch: &Batch, index: u64, spec: &EnvSpec) {
-        self.value_range.widen(batch);
         // Rows from all over the batch and others each time, as a selector may give them in order.
         let stride = batch.len().div_ceil(REPLAYED_GOALS_PER_BATCH);
         let (rows, goals) = (batch.next_inputs.chunks(spec.input_dim()), &mut self.replayed_goals);

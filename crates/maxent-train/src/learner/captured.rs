@@ -1,6 +1,6 @@
-//! One whole update, recorded as a graph of GPU launches.
+//! Whole updates, recorded as graphs of GPU launches.
 //!
-//! A replay reads and writes the very memory that was recorded. So the capture has a learner and a
+//! A replay reads and writes the very memory that was recorded. So the capture has an agent and a
 //! batch of its own, which are only ever written in place, and others get copies.
 
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -8,11 +8,14 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use burn::tensor::{Device, Graph, StreamId, Tensor, capture};
 use maxent_ops::memory_id;
 
-use super::{Learner, packed::PackedShape};
-use crate::Update;
+use super::{packed::PackedShape, schedule::Plan};
+use crate::{Agent, Update, agent::overwrite};
+
+type Recording = Graph<Update, Box<dyn FnMut() -> Update + Send>>;
 
 pub struct Captured {
-    graph: Graph<Update, Box<dyn FnMut() -> Update + Send>>,
+    /// One for each plan so far, of which a schedule has at most four.
+    graphs: Vec<(Plan, Recording)>,
     live: Arc<Mutex<Live>>,
     shape: PackedShape,
     device: Device,
@@ -21,30 +24,26 @@ pub struct Captured {
 }
 
 struct Live {
-    learner: Learner,
+    agent: Box<dyn Agent>,
     batch: Tensor<1>,
 }
 
 impl Captured {
-    /// `None` if the device cannot replay this update.
-    pub fn record(learner: &Learner, batch: Tensor<1>, shape: PackedShape) -> Option<Self> {
-        memory_id(&batch)?;
-        let mut live = Live { learner: deep_copy(learner), batch: copy(&batch) };
-        let recorded_memory = live.memory()?;
-        let live = Arc::new(Mutex::new(live));
-        let shared = live.clone();
-        let update = move || {
-            let Live { learner, batch } = &mut *lock(&shared);
-            learner.update(&shape.unpack(batch.clone()))
-        };
-        let (device, stream) = (batch.device(), StreamId::current());
-        let graph = capture(&device, Box::new(update) as Box<_>);
-
-        // Capturing warms up by running the update.
-        lock(&live).restore(learner.clone(), batch);
-        // A tensor that has moved would be read by each replay as it was before the first.
-        let stayed = lock(&live).memory()? == recorded_memory;
-        (stayed && graph.is_hardware()).then_some(Self { graph, live, shape, device, stream })
+    /// `None` unless `batch` is on a GPU.
+    pub fn new(
+        agent: &(dyn Agent + 'static),
+        batch: &Tensor<1>,
+        shape: PackedShape,
+    ) -> Option<Self> {
+        memory_id(batch)?;
+        let live = Arc::new(Mutex::new(Live { agent: deep_copy(agent), batch: copy(batch) }));
+        Some(Self {
+            graphs: Vec::new(),
+            live,
+            shape,
+            device: batch.device(),
+            stream: StreamId::current(),
+        })
     }
 
     pub fn serves(&self, shape: PackedShape) -> bool {
@@ -57,24 +56,51 @@ impl Captured {
     }
 
     /// Starts an update, and does not wait for it. Read the result [`in_order`](Self::in_order).
-    pub fn replay(&mut self, batch: Tensor<1>) -> Update {
-        self.stream.executes(|| {
+    ///
+    /// `None` if the device cannot replay it. Then only a [`snapshot`](Self::snapshot) is of use.
+    pub fn replay(&mut self, plan: Plan, batch: Tensor<1>) -> Option<Update> {
+        { self.stream }.executes(|| {
             overwrite(&mut lock(&self.live).batch, batch);
+            let known = self.graphs.iter().position(|(known, _)| *known == plan);
+            let index = known.unwrap_or(self.graphs.len());
+            if known.is_none() {
+                self.graphs.push((plan, self.record(plan)?));
+            }
             // SAFETY: the graph's closure owns every tensor that it touches, and `drop` waits for
             // the last replay. They and the result are only ever used on the recording stream:
             // here, and through `in_order`.
-            let update = unsafe { self.graph.replay() }.clone();
+            let update = unsafe { self.graphs[index].1.replay() }.clone();
             self.device.flush().expect("the device failed during an update");
-            update
+            Some(update)
         })
     }
 
-    /// Lends the learner to `look`, which must keep none of its tensors.
-    pub fn inspect<T>(&self, look: impl FnOnce(&Learner) -> T) -> T {
-        self.in_order(|| look(&lock(&self.live).learner))
+    /// It leaves the agent's numbers as they were.
+    fn record(&self, plan: Plan) -> Option<Recording> {
+        let mut before = self.snapshot();
+        let recorded_memory = lock(&self.live).memory()?;
+        let (shared, shape) = (self.live.clone(), self.shape);
+        let update = move || {
+            let Live { agent, batch } = &mut *lock(&shared);
+            agent.update(&plan.with(shape.unpack(batch.clone())))
+        };
+        let graph = capture(&self.device, Box::new(update) as Box<_>);
+
+        // Capturing warms up by running the update.
+        let live = &mut *lock(&self.live);
+        for ((_, tensor), (_, values)) in live.agent.state().into_iter().zip(before.state()) {
+            overwrite(tensor, values.clone());
+        }
+        // A tensor that has moved would be read by each replay as it was before the first.
+        (live.memory()? == recorded_memory && graph.is_hardware()).then_some(graph)
     }
 
-    pub fn snapshot(&self) -> Learner {
+    /// Lends the agent to `look`, which must keep none of its tensors.
+    pub fn inspect<T>(&self, look: impl FnOnce(&(dyn Agent + 'static)) -> T) -> T {
+        self.in_order(|| look(&*lock(&self.live).agent))
+    }
+
+    pub fn snapshot(&self) -> Box<dyn Agent> {
         self.inspect(deep_copy)
     }
 }
@@ -88,17 +114,8 @@ impl Drop for Captured {
 
 impl Live {
     fn memory(&mut self) -> Option<Vec<usize>> {
-        let state = self.learner.agent.state().into_iter().map(|(_, tensor)| &*tensor);
+        let state = self.agent.state().into_iter().map(|(_, tensor)| &*tensor);
         state.chain([&self.batch]).map(memory_id).collect()
-    }
-
-    fn restore(&mut self, mut learner: Learner, batch: Tensor<1>) {
-        for ((_, tensor), (_, values)) in
-            self.learner.agent.state().into_iter().zip(learner.agent.state())
-        {
-            overwrite(tensor, values.clone());
-        }
-        overwrite(&mut self.batch, batch);
     }
 }
 
@@ -111,12 +128,8 @@ fn copy(tensor: &Tensor<1>) -> Tensor<1> {
     tensor.clone() * 1.0
 }
 
-fn deep_copy(learner: &Learner) -> Learner {
-    let mut learner = learner.clone();
-    learner.agent.state().into_iter().for_each(|(_, tensor)| *tensor = copy(tensor));
-    learner
-}
-
-fn overwrite(tensor: &mut Tensor<1>, values: Tensor<1>) {
-    tensor.inplace(|tensor| tensor.slice_assign(.., values));
+fn deep_copy(agent: &(dyn Agent + 'static)) -> Box<dyn Agent> {
+    let mut agent = dyn_clone::clone_box(agent);
+    agent.state().into_iter().for_each(|(_, tensor)| *tensor = copy(tensor));
+    agent
 }

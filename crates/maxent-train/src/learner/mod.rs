@@ -1,10 +1,14 @@
 //! An agent with its schedule, and what feeds it on a device.
 
 mod captured;
+mod in_task_units;
 mod packed;
+mod rewards;
 mod runner;
-mod scheduled;
+mod schedule;
+mod units;
 
-pub(crate) use packed::{PackedBatch, ValueRange};
+pub use in_task_units::Learner;
+pub(crate) use packed::PackedBatch;
 pub(crate) use runner::Runner;
-pub use scheduled::Learner;
+pub(crate) use units::Seen;

@@ -2,9 +2,9 @@ use burn::tensor::{Device, Tensor};
 use maxent_core::Rng;
 use maxent_nets::{InputScaling, upload};
 use maxent_replay::Batch;
-use serde::{Deserialize, Serialize};
 
-use crate::{Config, PassedStates, TemperatureConfig, TensorBatch, agent::log_floor};
+use super::units::Limits;
+use crate::{PassedStates, TensorBatch};
 
 impl TensorBatch {
     /// Scales a batch from replay and puts it on `device`, with noise drawn from `rng`.
@@ -50,7 +50,7 @@ impl PackedBatch {
             batch.weights.as_deref().unwrap_or_default(),
             &draw(rows),
             &draw(rows),
-            limits.value_range.as_ref().map_or(&[], |range| &range.0),
+            limits.value_range.as_ref().map_or(&[], |range| range),
             limits.log_alpha_floor.as_slice(),
             &scaling.apply(&batch.passed_inputs),
             &batch.passed_discounts,
@@ -119,77 +119,5 @@ impl PackedShape {
                 },
             ),
         }
-    }
-}
-
-/// What the rewards so far imply for one update.
-#[derive(Clone, Copy, Default)]
-pub struct Limits {
-    value_range: Option<ValueRange>,
-    log_alpha_floor: Option<f32>,
-}
-
-/// The lowest and highest value that the samples seen so far could add up to.
-///
-/// No value can exceed that of repeating the best sample for ever, `return / (1 − discount)`, nor
-/// fall below that of the worst. So the range needs no knowledge of the task's rewards.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct ValueRange([f32; 2]);
-
-impl ValueRange {
-    pub fn limits(self, config: &Config) -> Limits {
-        let [lowest, highest] = self.0.map(f64::from);
-        let span = (highest - lowest) * (1.0 - config.gamma);
-        // In steps of an eighth of an octave, so that rounding in f32 leaves a span of 1 at 1.
-        let span = ((8.0 * span.log2()).round() / 8.0).exp2();
-        let TemperatureConfig { floor, relative_floor, .. } = config.temperature;
-        Limits {
-            value_range: config.clip_targets.then_some(self),
-            log_alpha_floor: (relative_floor > 0.0)
-                .then(|| log_floor(floor.max(relative_floor * span))),
-        }
-    }
-
-    pub fn widen(&mut self, batch: &Batch) {
-        const UNBOUNDED: f32 = 1e30;
-        let [lowest, highest] = &mut self.0;
-        for (reward, discount) in batch.returns.iter().zip(&batch.discounts) {
-            // 0 / 0 at γ = 1 is NaN, which `min` and `max` pass over.
-            let for_ever = (reward / (1.0 - discount)).clamp(-UNBOUNDED, UNBOUNDED);
-            (*lowest, *highest) = (lowest.min(for_ever), highest.max(for_ever));
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_value_range_follows_the_rewards_whatever_their_sign() {
-        let range_of = |returns: &[f32], discounts: &[f32]| {
-            let mut range = ValueRange::default();
-            range.widen(&Batch {
-                returns: returns.into(),
-                discounts: discounts.into(),
-                ..Batch::default()
-            });
-            range.0
-        };
-        assert_eq!(range_of(&[-1.0, 0.0], &[0.75, 0.75]), [-4.0, 0.0]);
-        assert_eq!(range_of(&[0.0, 1.0, -3.0], &[0.75, 0.75, 0.0]), [-3.0, 4.0]);
-        assert_eq!(range_of(&[0.0, -1.0], &[1.0, 1.0]), [-1e30, 0.0]);
-    }
-
-    #[test]
-    fn the_temperature_floor_follows_the_span_of_the_rewards() {
-        let actions = maxent_core::ActionSpace::unit_box(1);
-        let spec = maxent_core::EnvSpec { state_dim: 1, goal_dim: 1, actions, max_steps: None };
-        let mut config = Config::for_spec(&spec);
-        config.apply_toml("gamma = 0.75\ntemperature.relative_floor = 0.1").unwrap();
-        let floor = |range| ValueRange(range).limits(&config).log_alpha_floor.unwrap();
-        assert_eq!(floor([-4.000001, 0.0]), log_floor(0.1));
-        assert_eq!(floor([0.0, 1.0]), log_floor(0.025));
-        assert_eq!(floor([0.0, 0.0]), log_floor(0.0));
     }
 }

@@ -1,16 +1,17 @@
 use std::cell::OnceCell;
 
 use burn::tensor::Device;
-use maxent_nets::upload;
+use maxent_nets::{AnyNetwork, DenseStack, download, upload};
 use maxent_ops::LayerPool;
+use maxent_replay::Batch;
 
-use super::{Learner, PackedBatch, captured::Captured};
-use crate::Update;
+use super::{Learner, PackedBatch, captured::Captured, rewards::Rewards, units::Limits};
+use crate::{Agent, Losses, Update};
 
-/// Feeds a learner on its device. On a GPU it records one update and replays it from then on, since
-/// launching its many small kernels one by one costs far more than running them.
+/// Feeds a learner on its device. On a GPU it records each kind of update and replays it from then
+/// on, since launching its many small kernels one by one costs far more than running them.
 pub struct Runner {
-    /// While there is a capture, its tensors are out of date.
+    /// While there is a capture, its agent is out of date.
     learner: Learner,
     device: Device,
     may_capture: bool,
@@ -23,14 +24,14 @@ pub struct Runner {
 
 impl Runner {
     pub fn new(learner: Learner, device: Device, may_capture: bool) -> Self {
-        let may_capture = may_capture && learner.repeats_itself();
-        let snapshot = OnceCell::new();
+        // A user's module may not repeat itself: dropout, for one, draws its seeds on the host.
+        let repeats = learner.agent.can_be_captured() && users_networks(&learner).next().is_none();
         Self {
             learner,
             device,
-            may_capture,
+            may_capture: may_capture && repeats,
             captured: None,
-            snapshot,
+            snapshot: OnceCell::new(),
             layer_pool: None,
             latest: None,
         }
@@ -38,28 +39,19 @@ impl Runner {
 
     /// Goes on with the learner in another state. A capture is dropped, and the threads are kept.
     pub fn replace(&mut self, learner: Learner) {
-        let (layer_pool, latest) = (self.layer_pool.take(), self.latest.take());
-        *self = Self {
-            layer_pool,
-            latest,
-            ..Self::new(learner, self.device.clone(), self.may_capture)
-        };
+        (self.learner, self.captured, self.snapshot) = (learner, None, OnceCell::new());
     }
 
     pub fn learner(&self) -> &Learner {
         let Some(captured) = &self.captured else { return &self.learner };
-        self.snapshot.get_or_init(|| {
-            let mut learner = captured.snapshot();
-            learner.updates = self.updates();
-            learner
-        })
+        self.snapshot.get_or_init(|| Learner { agent: captured.snapshot(), ..self.learner.clone() })
     }
 
-    /// Lends the learner without copying it. `look` must keep none of its tensors.
-    pub fn inspect<T>(&self, look: impl FnOnce(&Learner) -> T) -> T {
+    /// Lends the agent without copying it. `look` must keep none of its tensors.
+    pub fn inspect<T>(&self, look: impl FnOnce(&dyn Agent) -> T) -> T {
         match &self.captured {
-            Some(captured) => captured.inspect(look),
-            None => look(&self.learner),
+            Some(captured) => captured.inspect(|agent| look(agent)),
+            None => look(&*self.learner.agent),
         }
     }
 
@@ -72,8 +64,16 @@ impl Runner {
         }
     }
 
+    pub fn losses(&self) -> Option<Losses> {
+        let alpha = self.inspect(|agent| Some(download(agent.alpha()?)[0]));
+        let temperature = alpha.map(|alpha| self.learner.units.temperature(alpha));
+        self.inspect_update(|update| {
+            Losses::read(&self.learner.in_task_units(update.clone()), temperature)
+        })
+    }
+
     pub fn updates(&self) -> u64 {
-        self.learner.updates
+        self.learner.updates()
     }
 
     pub fn needs_noise(&self) -> bool {
@@ -84,8 +84,25 @@ impl Runner {
         self.captured.is_some()
     }
 
+    /// Puts the returns of a batch that is to be learned from in the critics' units.
+    pub fn convert(&mut self, batch: &mut Batch) -> Limits {
+        self.snapshot.take();
+        self.learner.units.convert(&mut batch.returns, &batch.discounts)
+    }
+
+    /// Forgets the samples so far, which have turned out to be wrong.
+    pub fn forget_rewards(&mut self) {
+        self.snapshot.take();
+        self.learner.units.seen.rewards = Rewards::default();
+    }
+
     pub fn update(&mut self, batch: PackedBatch) {
-        self.latest = Some(self.run(batch));
+        let mut update = self.run(batch);
+        if let Some(earlier) = self.latest.take() {
+            update.actor_loss = update.actor_loss.or(earlier.actor_loss);
+            update.entropy = update.entropy.or(earlier.entropy);
+        }
+        self.latest = Some(update);
     }
 
     fn run(&mut self, PackedBatch { values, shape }: PackedBatch) -> Update {
@@ -94,20 +111,28 @@ impl Runner {
         if self.captured.as_ref().is_some_and(|captured| !captured.serves(shape)) {
             self.replace(self.learner().clone());
         }
-        if self.may_capture && self.captured.is_none() {
-            self.captured = Captured::record(&self.learner, packed.clone(), shape);
-            self.may_capture = self.captured.is_some();
-        }
-        let Some(captured) = &mut self.captured else {
-            let pool = self.layer_pool.get_or_insert_with(|| {
-                let networks = self.learner.users_networks();
-                let weights: Vec<_> = networks.flat_map(|network| network.parameters()).collect();
-                LayerPool::new(&weights, shape.rows)
-            });
-            return pool.run(|| self.learner.update(&shape.unpack(packed)));
-        };
         self.snapshot.take();
-        self.learner.updates += 1;
-        captured.replay(packed)
+        let plan = self.learner.schedule.advance();
+        if self.may_capture && self.captured.is_none() {
+            self.captured = Captured::new(&*self.learner.agent, &packed, shape);
+        }
+        if let Some(captured) = &mut self.captured {
+            if let Some(update) = captured.replay(plan, packed.clone()) {
+                return update;
+            }
+            self.replace(self.learner().clone());
+        }
+        self.may_capture = false;
+        let pool = self.layer_pool.get_or_insert_with(|| {
+            let networks = users_networks(&self.learner);
+            let weights: Vec<_> = networks.flat_map(|network| network.parameters()).collect();
+            LayerPool::new(&weights, shape.rows)
+        });
+        pool.run(|| self.learner.agent.update(&plan.with(shape.unpack(packed))))
     }
+}
+
+fn users_networks(learner: &Learner) -> impl Iterator<Item = AnyNetwork> + use<> {
+    let networks = [learner.policy_network(), learner.critics()].into_iter();
+    networks.filter(|network| network.downcast::<DenseStack>().is_none())
 }

@@ -10,7 +10,7 @@ use maxent_replay::{Pick, Replay};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Config, Evaluation, Evaluator, Learner, Losses, Metrics, Task, TrainError, Warning,
+    Config, Evaluation, Evaluator, Learner, Metrics, Task, TrainError, Warning,
     experience::Experience,
     learner::{PackedBatch, Runner},
     memory::{self, BATCHES_AHEAD},
@@ -142,7 +142,7 @@ impl Trainer {
         let config = Config { lr, ..self.config.clone() };
         config.check(self.task.spec())?;
         let mut learner = self.learner().clone();
-        learner.learning_rate = lr as f32;
+        learner.schedule.learning_rate = lr as f32;
         self.runner.replace(learner);
         self.config = config;
         Ok(())
@@ -208,8 +208,14 @@ impl Trainer {
 
     /// A GPU's fast arithmetic may drop a NaN on its way to the loss, but not from the weights.
     fn check_critics(&self) -> Result<(), TrainError> {
-        let finite = self.runner.inspect(|learner| {
-            learner.critics().parameters().into_iter().flat_map(download).all(f32::is_finite)
+        let finite = self.runner.inspect(|agent| {
+            agent
+                .critics()
+                .current()
+                .parameters()
+                .into_iter()
+                .flat_map(download)
+                .all(f32::is_finite)
         });
         finite.ok_or_else(|| self.diverged("a weight of the critics"))
     }
@@ -233,10 +239,13 @@ impl Trainer {
     }
 
     fn draw_batch(&mut self) -> Result<(PackedBatch, Vec<Pick>), TrainError> {
-        let batch = self.experience.sample(self.runner.updates())?;
+        if std::mem::take(&mut self.experience.tally.samples_changed) {
+            self.runner.forget_rewards();
+        }
+        let mut batch = self.experience.sample(self.runner.updates())?;
         let tally = &self.experience.tally;
         let noise = self.runner.needs_noise().then_some(&mut self.progress.learner_rng);
-        let limits = tally.value_range.limits(&self.config);
+        let limits = self.runner.convert(&mut batch);
         Ok((PackedBatch::new(&batch, tally.normalizer.scaling(), noise, limits), batch.picks))
     }
 
@@ -258,11 +267,10 @@ impl Trainer {
         }
         let rows = self.config.envs;
         self.experience.exploring_actions(|features, noise| {
-            self.runner.inspect(|learner| {
+            self.runner.inspect(|agent| {
                 let shape = [rows, features.len() / rows];
-                let output =
-                    learner.policy_network().forward(upload(features, shape, &self.device));
-                learner.head().choose(output, Some(noise))
+                let output = agent.policy().forward(upload(features, shape, &self.device));
+                agent.head().choose(output, Some(noise))
             })
         })
     }
@@ -291,7 +299,6 @@ impl Trainer {
     /// Where the run stands. On a GPU this waits for the updates so far.
     pub fn metrics(&self) -> Metrics {
         let (tally, recent) = (&self.experience.tally, self.recent_episodes());
-        let temperature = self.runner.inspect(Learner::temperature);
         Metrics {
             steps: tally.steps,
             updates: self.runner.updates(),
@@ -299,7 +306,7 @@ impl Trainer {
             episodes_cut: tally.episodes_cut,
             train_return: recent.as_ref().map(|recent| recent.mean_return),
             train_success_rate: recent.and_then(|recent| recent.success_rate),
-            losses: self.runner.inspect_update(|update| Losses::read(update, temperature)),
+            losses: self.runner.losses(),
             selector: self.replay().stats(),
         }
     }
