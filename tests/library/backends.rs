@@ -1,86 +1,8 @@
 //! Every backend computes the same updates.
 
-use std::collections::HashMap;
-
-use maxent::{
-    ActionSpace, Checkpoint, Config, EnvSpec, Trainer,
-    nets::{AnyNetwork, DenseStack, download, upload},
-    train::{Learner, Networks, TensorBatch},
-};
+use maxent::{Checkpoint, Trainer};
 
 use crate::support::*;
-
-type Arrays = HashMap<String, Vec<f32>>;
-
-#[derive(serde::Deserialize)]
-struct Fixture {
-    start: Arrays,
-    updates: Vec<Arrays>,
-    end: Arrays,
-}
-
-#[test]
-fn three_sac_updates_match_pytorch() {
-    let fixture: Fixture =
-        serde_json::from_str(include_str!("../fixtures/sac_updates.json")).unwrap();
-    let spec =
-        EnvSpec { state_dim: 3, goal_dim: 0, actions: ActionSpace::unit_box(2), max_steps: None };
-    let mut config = Config::for_spec(&spec);
-    config
-        .apply_toml("hidden = [7, 5]\nlayer_norm = true\ncritic_mix = 'min'\nlr = 0.01\ntau = 0.1")
-        .unwrap();
-    config.apply_toml("temperature = { initial = 0.3, floor = 0, target_entropy = -2 }").unwrap();
-
-    for (backend, device) in devices() {
-        let with_weights = |network: AnyNetwork, name: &str| {
-            let layout = network.downcast::<DenseStack>().unwrap().blueprint().clone();
-            AnyNetwork::new(DenseStack::from_weights(layout, fixture.start[name].clone(), &device))
-        };
-        let Networks { policy, critics } = Networks::dense(&config, &spec, &device);
-        let policy = policy.map(|policy| with_weights(policy, "actor"));
-        let networks = Networks { policy, critics: with_weights(critics, "critics") };
-        let mut learner = Learner::new(&config, &spec, networks, &device).unwrap();
-
-        for arrays in &fixture.updates {
-            let vector = |name: &str| upload(arrays[name].clone(), [arrays[name].len()], &device);
-            let matrix = |name: &str| vector(name).reshape([6, -1]);
-            let update = learner.update(&TensorBatch {
-                inputs: matrix("inputs"),
-                actions: matrix("actions"),
-                returns: vector("returns"),
-                next_inputs: matrix("next_inputs"),
-                discounts: vector("discounts"),
-                noise: Some(matrix("noise")),
-                next_noise: Some(matrix("next_noise")),
-                weights: None,
-                value_range: None,
-                log_alpha_floor: None,
-                passed: None,
-            });
-            let losses =
-                [download(update.critic_loss), download(update.actor_loss.unwrap())].concat();
-            assert_close(&losses, &arrays["losses"], 2e-5, format_args!("{backend} losses"));
-            assert_close(
-                &[learner.temperature()],
-                &arrays["alpha"],
-                1e-6,
-                format_args!("{backend} α"),
-            );
-        }
-        for (name, network) in [
-            ("actor", learner.policy_network()),
-            ("critics", learner.critics()),
-            ("targets", learner.target_critics()),
-        ] {
-            assert_close(
-                &weights(&network),
-                &fixture.end[name],
-                2e-5,
-                format_args!("{backend} {name}"),
-            );
-        }
-    }
-}
 
 #[test]
 fn a_run_goes_on_alike_on_every_backend() {
@@ -91,6 +13,8 @@ fn a_run_goes_on_alike_on_every_backend() {
         ("point-maze", "algo = 'ddpg'\nreplay = 'per'"),
         ("bit-flip-5", "algo = 'sac'"),
         ("bit-flip-5", "algo = 'soft-q'"),
+        ("pendulum", &format!("{MODERN}\nlr = 1e-3")),
+        ("cartpole", &format!("{MODERN}\nlr = 1e-3\nalgo = 'soft-q'")),
     ] {
         let mut trainer = start(built_in(task), changes);
         step_to(&mut trainer, 60);
@@ -120,6 +44,9 @@ fn every_learner_is_captured_and_tracks_its_plain_updates() {
         ("point-maze", "algo = 'ddpg'\nreplay = 'per'"),
         ("bit-flip-5", "algo = 'sac'"),
         ("bit-flip-5", "algo = 'soft-q'"),
+        ("pendulum", &format!("{MODERN}\ntarget_every = 3")),
+        ("cartpole", MODERN),
+        ("cartpole", &format!("{MODERN}\nalgo = 'soft-q'")),
     ] {
         let config = tiny(&built_in(task), &format!("warmup_steps = 200\n{changes}"));
         let builder = || Trainer::builder(built_in(task), &device);

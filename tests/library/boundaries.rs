@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use maxent::{
     Action, ActionSpace, Rng, Task, Trainer,
     core::{Ending, Episode},
-    nets::{AnyNetwork, DenseStack, InputScaling, download},
+    nets::{InputScaling, download},
     replay::{Replay, ReplayConfig, Selection, Selector, Store, Uniform},
     train::{Learner, Networks, TensorBatch},
 };
@@ -24,7 +24,7 @@ fn counters(limits: [usize; 2]) -> Task {
 /// the value `q`, at γ = 0.9 and α = 1.
 fn first_target(counter: Counter, q: f32, n_step: usize) -> f32 {
     let changes = format!(
-        "algo = 'soft-q'\nhidden = []\ngamma = 0.9\nn_step = {n_step}\ntemperature.initial = 1"
+        "algo = 'soft-q'\nhidden = []\ngamma = 0.9\nn_step = {n_step}\ntemperature = {{ initial = 1, tuned = false }}\nvalue_units = 'task'\natoms = 1"
     );
     let mut trainer =
         start(Counter { actions: ActionSpace::Discrete(2), ..counter }.task(), &changes);
@@ -36,9 +36,7 @@ fn first_target(counter: Counter, q: f32, n_step: usize) -> f32 {
     replay.insert(trainer.replay().episodes().next().unwrap().clone()).unwrap();
     let batch = replay.sample(64, None, &mut Rng::new(0)).unwrap();
 
-    let layout = trainer.learner().critics().downcast::<DenseStack>().unwrap().blueprint().clone();
-    let critics =
-        AnyNetwork::new(DenseStack::from_weights(layout, [0.0, 0.0, q, q].repeat(2), &cpu()));
+    let critics = linear(2, 1, &[0.0, 0.0, q, q].repeat(2));
     let mut learner =
         Learner::new(config, spec, Networks { policy: None, critics }, &cpu()).unwrap();
     let scaling = InputScaling::identity(spec, false);

@@ -102,9 +102,15 @@ print(json.dumps(session.run(['action'], {'observation': rows})[0].flatten().tol
     serde_json::from_slice(&output.stdout).unwrap()
 }
 
-fn one_policy_of_each_kind() -> [Policy; 5] {
+fn one_policy_of_each_kind() -> [Policy; 8] {
     [
         ("pendulum", "hidden = [32, 32]"),
+        ("pendulum", "activation = 'elu'\npolicy_norm = true"),
+        ("pendulum", "activation = 'tanh'"),
+        (
+            "cartpole",
+            &format!("{MODERN}\nalgo = 'soft-q'\ntemperature = {{ initial = 5, tuned = false }}"),
+        ),
         ("push", "algo = 'sac'"),
         ("push", "algo = 'ddpg'\nnormalize = false\ngoal_offset = false"),
         ("cartpole", "algo = 'sac'\ntemperature.initial = 5"),
@@ -118,10 +124,24 @@ fn one_policy_of_each_kind() -> [Policy; 5] {
 }
 
 #[test]
+fn every_kind_of_policy_is_saved_whole() {
+    let dir = tempfile::tempdir().unwrap();
+    for policy in one_policy_of_each_kind() {
+        policy.save(dir.path().join("saved")).unwrap();
+        let loaded = Policy::load(dir.path().join("saved"), &cpu()).unwrap();
+        let inputs = Rng::new(0).normals(20 * policy.spec().input_dim());
+        let [saved, loaded] = [policy, loaded]
+            .map(|policy| (policy.outputs(&inputs).unwrap().into_data(), policy.head()));
+        assert_eq!(saved, loaded);
+    }
+}
+
+#[test]
 #[ignore = "needs Python with onnx and onnxruntime"]
 fn onnxruntime_gives_the_actions_of_the_live_policy() {
     for policy in one_policy_of_each_kind().into_iter().chain([half_throttle()]) {
-        let inputs = Rng::new(0).normals(200 * policy.spec().input_dim());
+        let mut inputs = Rng::new(0).normals(200 * policy.spec().input_dim());
+        inputs.iter_mut().step_by(17).for_each(|input| *input *= 1e3);
         let exported = exported_actions(&policy, OnnxOptions::default(), &inputs);
         let live = numbers(policy.act_on_rows(&inputs).unwrap());
         assert_close(&exported, &live, 1e-5, format_args!("{:?}", policy.head()));

@@ -1,6 +1,7 @@
 //! End-to-end tests through the public API. They are one program, since each links all of Burn.
 
 mod backends;
+mod backends_against_pytorch;
 mod boundaries;
 mod evaluation;
 mod experience;
@@ -9,6 +10,8 @@ mod faults;
 mod formats;
 mod goal_rules;
 mod learning;
+mod own_agent;
 mod own_parts;
 mod resume;
 mod support;
+mod units;

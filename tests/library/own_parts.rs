@@ -6,9 +6,10 @@ use burn::{
     prelude::*,
 };
 use maxent::{
-    Checkpoint, Network, Observation, Policy, Trainer,
-    nets::download,
-    train::{NetworkShape, TrainerBuilder},
+    Checkpoint, Network, Observation, Policy, Rng, Trainer,
+    nets::{InputScaling, download},
+    replay::{Replay, ReplayConfig, Selection, Selector, Store},
+    train::{Learner, NetworkShape, Networks, TensorBatch, TrainerBuilder},
 };
 
 use crate::support::*;
@@ -210,4 +211,39 @@ fn divergence_is_seen_even_where_no_nan_reaches_the_loss() {
         Trainer::builder(built_in("pendulum"), &cpu()).critics(critics).start(config).unwrap();
     assert_names(trainer.train(), "a weight of the critics is not finite");
     assert_eq!(trainer.steps(), 1000);
+}
+
+#[test]
+fn a_loop_of_ones_own_makes_the_trainers_update() {
+    struct First;
+    impl Selector for First {
+        fn select(&mut self, store: &Store, count: usize, _: &mut Rng) -> Selection {
+            (0..count).map(|index| store.pick(index)).collect()
+        }
+    }
+    let task = || built_in("bit-flip-6");
+    let changes = "her.strategy = 'none'\nnormalize = false\ntemperature.relative_floor = 0.5\ntime_limit = 6\nwarmup_steps = 24";
+    let config = tiny(&task(), changes);
+    assert!(config.clip_targets);
+    let mut trainer =
+        Trainer::builder(task(), &cpu()).selector(First).start(config.clone()).unwrap();
+    step_to(&mut trainer, 25);
+
+    let spec = task().spec().clone();
+    let replay_config =
+        ReplayConfig { gamma: config.gamma, her: config.her.clone(), ..Default::default() };
+    let mut replay = Replay::new(replay_config, &spec, Box::new(First)).unwrap();
+    trainer.replay().episodes().for_each(|episode| replay.insert(episode.clone()).unwrap());
+    let batch = replay.sample(config.batch, None, &mut Rng::new(0)).unwrap();
+    let batch =
+        TensorBatch::new(&batch, &InputScaling::identity(&spec, true), &mut Rng::new(0), &cpu());
+    let mut learner =
+        Learner::new(&config, &spec, Networks::dense(&config, &spec, &cpu()), &cpu()).unwrap();
+    learner.update(&batch);
+
+    assert_close(&[learner.temperature()], &[0.5], 1e-5, "the floor of α");
+    let [own, trainers] = [&learner, trainer.learner()].map(|learner| {
+        Vec::from_iter(learner.tensors().into_values().map(|tensor| tensor.into_data()))
+    });
+    assert!(own == trainers);
 }

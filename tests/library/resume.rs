@@ -40,6 +40,18 @@ fn stopping_at_every_step_changes_nothing_for_any_learner_or_selector() {
 }
 
 #[test]
+fn stopping_changes_nothing_with_distributions_and_batch_norms() {
+    for (task, changes) in [
+        ("pendulum", "algo = 'sac'"),
+        ("pendulum", "algo = 'ddpg'\nreplay = 'per'"),
+        ("cartpole", "algo = 'sac'"),
+        ("cartpole", "algo = 'soft-q'\ntemperature.tuned = false"),
+    ] {
+        assert_resumes_exactly(task, &format!("{MODERN}\n{changes}"), 80, 1);
+    }
+}
+
+#[test]
 fn stopping_changes_nothing_with_several_environments_and_lasting_noise() {
     let changes = "envs = 3\nn_step = 3\nupdates_per_step = 0.7\ntarget_every = 4\ntime_limit = 20";
     assert_resumes_exactly(
@@ -73,7 +85,8 @@ fn stopping_changes_nothing_on_gymnasium_tasks() {
 #[test]
 fn the_number_of_threads_changes_nothing() {
     // Large enough for every kernel to split its work.
-    let changes = "hidden = [256, 256]\nbatch = 256\nwarmup_steps = 50";
+    let changes = &format!("{MODERN}\nhidden = [256, 256]\nbatch = 256\nwarmup_steps = 50")
+        .replace("atoms = 11", "atoms = 101");
     let threads = |count| limit_threads(NonZero::new(count).unwrap());
     let mut whole = start(built_in("push"), changes);
     step_to(&mut whole, 60);

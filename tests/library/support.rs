@@ -1,6 +1,7 @@
 use maxent::{
     Action, ActionSpace, Backend, Checkpoint, Config, Device, Env, EnvError, EnvSpec, Observation,
-    Step, Task, Trainer, nets::download,
+    Step, Task, Trainer,
+    nets::{AnyNetwork, DenseStack, StackLayout, download},
 };
 
 pub fn cpu() -> Device {
@@ -20,6 +21,13 @@ pub fn devices() -> Vec<(Backend, Device)> {
         |backend: Backend| if backend == Backend::Wgpu { gpu() } else { backend.device().unwrap() };
     backends.map(|(backend, _)| (backend, device(backend))).collect()
 }
+
+/// The learner of goal tasks.
+pub const PLAIN: &str = "layer_norm = true\nbatch_norm = false\npolicy_norm = false\n\
+    unit_weights = false\natoms = 1\npolicy_every = 1";
+/// The learner of large tasks, with fewer atoms.
+pub const MODERN: &str = "layer_norm = false\nbatch_norm = true\npolicy_norm = true\n\
+    unit_weights = true\natoms = 11\npolicy_every = 2\nvalue_units = 'standard'";
 
 /// Settings for a run of a fraction of a second, with `changes` in TOML.
 pub fn tiny(task: &Task, changes: &str) -> Config {
@@ -51,7 +59,7 @@ pub fn checkpoint_bytes(trainer: &mut Trainer) -> Vec<u8> {
     std::fs::read(dir.path().join("saved")).unwrap()
 }
 
-pub fn weights(network: &maxent::nets::AnyNetwork) -> Vec<f32> {
+pub fn weights(network: &AnyNetwork) -> Vec<f32> {
     network.parameters().into_iter().flat_map(download).collect()
 }
 
@@ -131,4 +139,11 @@ pub fn checkpoint_of(trainer: &mut Trainer) -> Checkpoint {
 
 pub fn fixture(name: &str) -> std::path::PathBuf {
     [env!("CARGO_MANIFEST_DIR"), "tests/fixtures", name].iter().collect()
+}
+
+/// Networks without a hidden layer: each member's matrix, then its bias.
+pub fn linear(members: usize, inputs: usize, weights: &[f32]) -> AnyNetwork {
+    let outputs = weights.len() / members / (inputs + 1);
+    let layout = StackLayout { members, inputs, hidden: vec![], outputs, layer_norm: false };
+    AnyNetwork::new(DenseStack::from_weights(layout, weights.into(), &cpu()))
 }

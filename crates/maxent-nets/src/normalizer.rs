@@ -124,7 +124,7 @@ impl Normalizer {
 
 #[cfg(test)]
 mod tests {
-    use maxent_core::{ActionSpace, Observation, Step};
+    use maxent_core::{ActionSpace, Observation, Rng, Step};
 
     use super::*;
 
@@ -142,5 +142,44 @@ mod tests {
         normalizer.observe(&episode);
         let features = normalizer.scaling().apply(&[1002.0, 1000.0, 0.0, 4.0, 0.0, 1e9, 4.0, 4.0]);
         assert_eq!(features, [2.0, 0.0, -1.0, 1.0, 0.0, -5.0, 5.0, 1.0, 1.0, -5.0]);
+    }
+
+    /// The features of `probes`, after an episode of 5,000 readings.
+    fn features_after(mut reading: impl FnMut(&mut Rng) -> f32, probes: &[f32]) -> Vec<f32> {
+        let spec = EnvSpec {
+            state_dim: 1,
+            goal_dim: 0,
+            actions: ActionSpace::unit_box(1),
+            max_steps: None,
+        };
+        let mut rng = Rng::new(0);
+        let mut episode = Episode::start(&Observation::plain([reading(&mut rng)]), 1);
+        for _ in 0..5000 {
+            let observation = Observation::plain([reading(&mut rng)]);
+            episode.push(&[0.0], &Step { observation, ..Step::default() });
+        }
+        let mut normalizer = Normalizer::new(&spec, false);
+        normalizer.observe(&episode);
+        normalizer.scaling().apply(probes)
+    }
+
+    #[test]
+    fn wild_readings_move_neither_the_mean_nor_the_deviation() {
+        for wild in [1.0, 9999.0, -1e30] {
+            let reading =
+                |rng: &mut Rng| if rng.uniform() < 0.005 { wild } else { 3.0 + rng.normals(1)[0] };
+            let features = features_after(reading, &[3.0, 5.0, wild]);
+            assert!(features[0].abs() < 0.05 && (features[1] - 2.0).abs() < 0.1, "{features:?}");
+            assert!(features[2].abs() < 19.0, "{features:?}");
+        }
+    }
+
+    #[test]
+    fn rare_values_stay_apart_and_a_constant_input_is_ignored() {
+        let demand =
+            |rng: &mut Rng| if rng.uniform() < 0.02 { rng.between(1.0, 3.0) as f32 } else { 0.0 };
+        let features = features_after(demand, &[0.0, 2.0, 2.5, 3.0]);
+        assert!(features.is_sorted_by(|low, high| high - low > 0.2), "{features:?}");
+        assert_eq!(features_after(|_| 7.0, &[7.0, 8.0]), [0.0; 2]);
     }
 }

@@ -247,12 +247,9 @@ impl Trainer {
 }
 
 fn write(trainer: &mut Trainer, path: &Path) -> Result<(), TrainError> {
-    let mut learner = trainer.learner().clone();
-    let tensors = learner
-        .agent
-        .state()
-        .into_iter()
-        .map(|(name, tensor)| (name, Floats(download(tensor.clone()))));
+    let learner = trainer.runner.learner();
+    let tensors =
+        learner.tensors().into_iter().map(|(name, tensor)| (name, Floats(download(tensor))));
     let tensors: BTreeMap<_, _> = tensors.collect();
     if tensors.values().flat_map(|values| &values.0).any(|value| !value.is_finite()) {
         return Err(trainer.diverged("a weight or its gradient"));

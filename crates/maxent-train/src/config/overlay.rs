@@ -201,6 +201,17 @@ mod tests {
     }
 
     #[test]
+    fn a_whole_file_of_the_first_version_brings_its_learner() {
+        let first: Table = FIRST_LEARNER.parse().unwrap();
+        let mut old = Table::try_from(defaults()).unwrap();
+        old.retain(|key, _| !first.contains_key(key));
+        let in_a_checkpoint: Config = old.clone().try_into().unwrap();
+        assert_ne!(in_a_checkpoint, defaults());
+        assert_eq!(applied(&old.to_string()).unwrap(), in_a_checkpoint);
+        assert_eq!(applied("seed = 0").unwrap(), defaults());
+    }
+
+    #[test]
     fn an_unknown_key_suggests_the_nearest() {
         for (text, expected) in [
             ("gama = 0.9", "gamma"),

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use burn::tensor::{Device, Tensor};
 use maxent_core::EnvSpec;
 use maxent_loss::ValueHead;
@@ -111,6 +113,12 @@ impl Learner {
     /// The target critics, as they are now.
     pub fn target_critics(&self) -> AnyNetwork {
         self.giving_task_values(self.agent.critics().target())
+    }
+
+    /// Every tensor that an update changes, under its name in checkpoints.
+    pub fn tensors(&self) -> BTreeMap<String, Tensor<1>> {
+        let mut agent = self.agent.clone();
+        agent.state().into_iter().map(|(name, tensor)| (name, tensor.clone())).collect()
     }
 
     fn giving_task_values(&self, network: AnyNetwork) -> AnyNetwork {
