@@ -44,7 +44,7 @@ fn every_learner_is_captured_and_tracks_its_plain_updates() {
         ("point-maze", "algo = 'ddpg'\nreplay = 'per'"),
         ("bit-flip-5", "algo = 'sac'"),
         ("bit-flip-5", "algo = 'soft-q'"),
-        ("pendulum", &format!("{MODERN}\ntarget_every = 3")),
+        ("pendulum", &format!("{MODERN}\ntarget_every = 3\nlr_falls_after = 5")),
         ("cartpole", MODERN),
         ("cartpole", &format!("{MODERN}\nalgo = 'soft-q'")),
     ] {
@@ -117,7 +117,7 @@ fn a_captured_trainer_can_move_between_threads() {
 #[test]
 fn divergence_is_seen_on_the_gpu() {
     let task = Counter { rule: |_, _, step| step.reward = 1e30, ..Counter::new(10) }.task();
-    let config = tiny(&task, "steps = 100");
+    let config = tiny(&task, "steps = 100\nvalue_units = 'task'");
     assert_names(Trainer::new(task, config, &gpu()).unwrap().train(), "diverged");
 }
 

@@ -24,7 +24,8 @@ fn bad_numbers_stop_the_run_and_are_never_saved() {
     for (rule, cause) in rules {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("saved");
-        let mut trainer = start(Counter { rule, ..Counter::new(10) }.task(), "steps = 100");
+        let mut trainer =
+            start(Counter { rule, ..Counter::new(10) }.task(), "steps = 100\nvalue_units = 'task'");
         step_to(&mut trainer, 5);
         trainer.save(&path).unwrap();
         assert_names(trainer.train(), cause);

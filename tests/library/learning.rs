@@ -15,12 +15,17 @@ use crate::support::*;
 #[test]
 fn discrete_learners_reach_the_exact_soft_solution() {
     let mdp = Arc::new(Mdp::random(6, 3, 2, &mut Rng::new(1)).unwrap());
-    for algo in ["soft-q", "sac"] {
-        let quick = "steps = 200_000\nupdates_per_step = 0.02\nbatch = 512\ngamma = 0.7";
+    let distributions = include_str!("../../examples/exact_to_learned/distributions.toml");
+    for (algo, critics) in
+        [("soft-q", ""), ("sac", ""), ("soft-q", distributions), ("sac", distributions)]
+    {
+        let quick = format!(
+            "{critics}\nsteps = 200_000\nupdates_per_step = 0.02\nbatch = 512\ngamma = 0.7"
+        );
         let gap =
             compare::compare(&mdp, &format!("algo = '{algo}'\ntemperature.initial = 0.5\n{quick}"))
                 .unwrap();
-        assert!(gap.q < 0.02 && gap.policy < 0.05, "{algo}: {gap:?}");
+        assert!(gap.q < 0.02 && gap.policy < 0.05, "{algo}, {critics}: {gap:?}");
     }
 }
 
@@ -47,9 +52,9 @@ fn mean_and_deviation(trainer: &Trainer) -> [f32; 2] {
 
 #[test]
 fn continuous_sac_finds_the_soft_optimum_with_its_spread() {
-    for alpha in [0.1_f32, 0.4] {
+    for (alpha, learner) in [(0.1_f32, ""), (0.4, ""), (0.4, &*MODERN.replace("11", "101"))] {
         let changes = format!(
-            "steps = 4000\nhidden = [32, 32]\nbatch = 256\ntemperature = {{ initial = {alpha}, tuned = false }}"
+            "{learner}\nsteps = 4000\nhidden = [32, 32]\nbatch = 256\ntemperature = {{ initial = {alpha}, tuned = false }}"
         );
         let mut trainer = start(one_step_task(), &changes);
         trainer.train().unwrap();
@@ -60,6 +65,22 @@ fn continuous_sac_finds_the_soft_optimum_with_its_spread() {
             "α = {alpha}: deviation {deviation}"
         );
     }
+}
+
+#[test]
+fn alpha_settles_where_the_entropy_meets_its_target_or_at_its_floor() {
+    let rule = |_, action: Action<'_>, step: &mut Step| {
+        (step.reward, step.terminated) = (matches!(action, Action::Discrete(1)).into(), true);
+    };
+    let settled = |floor: f32| {
+        let task = Counter { actions: ActionSpace::Discrete(2), rule, ..Counter::new(1) }.task();
+        // The entropy of a softmax over rewards of 0 and 1, at α = 1.
+        let temperature = format!("temperature = {{ target_entropy = 0.5822, floor = {floor} }}");
+        let mut trainer = start(task, &format!("steps = 4000\nlr = 0.01\n{temperature}"));
+        trainer.train().unwrap();
+        trainer.learner().temperature()
+    };
+    assert_close(&[settled(0.0), settled(2.0)], &[1.0, 2.0], 0.02, "α");
 }
 
 #[test]

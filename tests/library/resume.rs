@@ -6,7 +6,11 @@ use std::{
     thread,
 };
 
-use maxent::{Observation, Policy, ops::limit_threads};
+use maxent::{
+    Observation, Policy, Trainer,
+    ops::{Precision, limit_threads},
+    train::Warning,
+};
 
 use crate::support::*;
 
@@ -48,6 +52,28 @@ fn stopping_changes_nothing_with_distributions_and_batch_norms() {
         ("cartpole", "algo = 'soft-q'\ntemperature.tuned = false"),
     ] {
         assert_resumes_exactly(task, &format!("{MODERN}\n{changes}"), 80, 1);
+    }
+}
+
+#[test]
+fn stopping_changes_nothing_in_bf16_with_a_falling_rate() {
+    let changes = "precision = 'bf16'\nhidden = [40, 40]\nbatch = 64\nlr_falls_after = 5";
+    assert_resumes_exactly("pendulum", changes, 80, 7);
+}
+
+#[test]
+fn a_run_records_the_precision_that_it_takes_and_goes_on_where_that_is_lacking() {
+    let taken = |changes| start(built_in("pendulum"), changes).config().precision;
+    let best = if Precision::gains_from_bf16(&cpu()) { Precision::Bf16 } else { Precision::F32 };
+    assert_eq!([taken("hidden = [128]\nbatch = 64"), taken("")], [best, Precision::F32]);
+
+    let mut trainer = start(built_in("pendulum"), "precision = 'bf16'");
+    step_to(&mut trainer, 30);
+    for (_, device) in devices() {
+        let checkpoint = checkpoint_of(&mut trainer);
+        let mut resumed = Trainer::resume(built_in("pendulum"), checkpoint, &device).unwrap();
+        step_to(&mut resumed, 35);
+        assert_eq!(resumed.warnings().contains(&Warning::NoBf16), !Precision::has_bf16(&device));
     }
 }
 

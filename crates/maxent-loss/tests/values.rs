@@ -75,3 +75,31 @@ fn critics_mix_by_minimum_or_mean() {
     assert_close(CriticMix::Min.apply(q.clone()), [[1.0, 2.0]]);
     assert_close(CriticMix::Mean.apply(q), [[2.0, 4.0]]);
 }
+
+/// Its atoms are −5, 0 and 5.
+const THREE_ATOMS: ValueHead = ValueHead::Categorical(Support { atoms: 3 });
+
+#[test]
+fn a_projection_keeps_the_mean_within_the_support_and_the_mass_beyond_it() {
+    let next = tensor([[0.2, 0.3, 0.5]; 3]);
+    let values = THREE_ATOMS.back_up(&next, tensor([1.0, -2.0, 5.0]), tensor([0.5, 0.0, 1.0]));
+    let target = THREE_ATOMS.project(next, values);
+    assert_close(target.clone(), [[0.06, 0.53, 0.41], [0.4, 0.6, 0.0], [0.0, 0.2, 0.8]]);
+    assert_close(THREE_ATOMS.mean(target), [[1.0 + 0.5 * 1.5], [-2.0], [4.0]]);
+}
+
+#[test]
+fn the_least_of_distributions_is_the_whole_one_with_the_least_mean() {
+    let (low, high) = ([0.5, 0.25, 0.25], [0.25, 0.25, 0.5]);
+    let logits = tensor([[low, high], [high, [0.1, 0.8, 0.1]]]).log();
+    assert_close(THREE_ATOMS.mix(CriticMix::Min, logits.clone()), [low, [0.1, 0.8, 0.1]]);
+    let mean = [[0.375, 0.25, 0.375], [0.175, 0.525, 0.3]];
+    assert_close(THREE_ATOMS.mix(CriticMix::Mean, logits), mean);
+}
+
+#[test]
+fn the_loss_of_distributions_is_each_critics_cross_entropy() {
+    let logits = tensor([[[0.5, 0.25, 0.25]], [[0.25, 0.25, 0.5]]]).log() + 7.0;
+    let loss = THREE_ATOMS.loss(logits, tensor([[1.0, 0.0, 0.0]]));
+    assert_close(loss, [3.0 * std::f32::consts::LN_2]);
+}

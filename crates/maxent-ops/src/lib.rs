@@ -22,6 +22,7 @@ mod layers;
 mod layout;
 mod pass;
 pub mod portable;
+mod precision;
 mod sample;
 
 use burn::tensor::Tensor;
@@ -35,6 +36,7 @@ pub use cpu::pool::limit_threads;
 pub use layer_pool::LayerPool;
 pub use layout::StackLayout;
 pub use pass::{Pass, Statistics};
+pub use precision::Precision;
 pub use sample::{LOG_STD_RANGE, Sample};
 
 /// Runs the networks that `blueprint` describes on one input.

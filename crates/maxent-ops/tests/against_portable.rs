@@ -5,7 +5,8 @@ use burn::tensor::{Device, Tensor, TensorData, Tolerance};
 use maxent_core::Rng;
 use maxent_loss::{CriticMix, ValueHead};
 use maxent_ops::{
-    Activation, Adam, Block, Blueprint, Linear, Polyak, Sample, StackLayout, Statistics, portable,
+    Activation, Adam, Block, Blueprint, Linear, Polyak, Precision, Sample, StackLayout, Statistics,
+    portable,
 };
 
 /// Each device that has kernels.
@@ -110,6 +111,50 @@ fn batch_norms_agree_by_their_batch_and_by_given_statistics() {
                 assert_stacks_agree(&blueprint, (batch, shown), tracked);
             }
         }
+    }
+}
+
+#[test]
+fn bf16_products_round_their_inputs_and_nothing_else() {
+    let rounded = |tensor: &Tensor<2>| {
+        let to_nearest_even = |bits: u32| (bits + 0x7fff + (bits >> 16 & 1)) & 0xffff_0000;
+        let values = tensor
+            .to_data()
+            .iter::<f32>()
+            .map(f32::to_bits)
+            .map(to_nearest_even)
+            .map(f32::from_bits)
+            .collect::<Vec<_>>();
+        let rounded = Tensor::from_data(TensorData::new(values, tensor.dims()), &tensor.device());
+        if Precision::has_bf16(&Device::flex()) { rounded } else { tensor.clone() }
+    };
+    let mut rng = Rng::new(0);
+    for [batch, inputs, outputs] in [[64, 32, 32], [77, 33, 101], [127, 1031, 49], [601, 64, 530]] {
+        let blocks = vec![Block::Linear(Linear::new(outputs))];
+        let blueprint = Blueprint { members: 1, inputs, blocks };
+        let [matrix, input, upstream] = [[inputs, outputs], [batch, inputs], [batch, outputs]]
+            .map(|shape| random(&mut rng, shape, 1.0));
+        let bias = Tensor::zeros([outputs], &Device::flex());
+        let weights = tracked(Tensor::cat(vec![matrix.clone().reshape([-1]), bias], 0), true);
+        let rows = tracked(input.clone(), true);
+        let pass = || {
+            let statistics = Statistics::OfBatch { shown: batch };
+            maxent_ops::dense_stack(&blueprint, weights.clone(), rows.clone(), statistics)
+        };
+        let output = Precision::Bf16.scope(pass).output.squeeze_dim::<2>(0);
+        let gradients = (output.clone() * upstream.clone()).backward();
+        let by_weights = weights.grad(&gradients).unwrap().narrow(0, 0, inputs * outputs);
+        let found = [output, by_weights.reshape([inputs, outputs]), rows.grad(&gradients).unwrap()];
+
+        let exact = input.clone().matmul(matrix.clone());
+        assert_close(&[pass().output.squeeze_dim::<2>(0).into_data()], &[exact.into_data()]);
+        let [matrix, input, upstream] = [&matrix, &input, &upstream].map(rounded);
+        let expected = [
+            input.clone().matmul(matrix.clone()),
+            input.transpose().matmul(upstream.clone()),
+            upstream.matmul(matrix.transpose()),
+        ];
+        assert_close(&found.map(Tensor::into_data), &expected.map(Tensor::into_data));
     }
 }
 

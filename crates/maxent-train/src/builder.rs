@@ -127,9 +127,10 @@ impl TrainerBuilder {
     }
 
     /// A trainer whose environments have not been reset.
-    fn assemble(self, config: Config) -> Result<Trainer, TrainError> {
+    fn assemble(self, mut config: Config) -> Result<Trainer, TrainError> {
         let Self { mut task, device, agent, policy, critics, density, selector, capture } = self;
         config.check(task.spec())?;
+        config.precision = config.precision_on(&device);
         task.set_time_limit(config.time_limit);
         let (spec, memory) = (task.spec().clone(), memory::available());
         memory::check_within(&config, &spec, None, memory)?;

@@ -30,6 +30,8 @@ pub enum Warning {
     CopiesDiffer,
     /// The likeliest actions do far worse than sampled ones.
     SamplingDoesBetter,
+    /// `precision` is bf16, which this device lacks.
+    NoBf16,
 }
 
 impl fmt::Display for Warning {
@@ -86,6 +88,7 @@ impl fmt::Display for Warning {
             Self::SamplingDoesBetter => "the likeliest actions do far worse than the sampled ones \
                 of training; `eval` and `export` sample with --stochastic"
                 .into(),
+            Self::NoBf16 => "`precision` is bf16, which this device lacks, so updates are in f32".into(),
         })
     }
 }

@@ -55,6 +55,18 @@ fn later_sources_of_settings_win() {
 }
 
 #[test]
+fn textbook_sac_has_the_defaults_of_stable_baselines3() {
+    let desk = Desk::new();
+    let printed = text(&desk.run("preset pendulum --textbook --batch 64").stdout);
+    let lines = "warmup_steps = 100;hidden = [256, 256];lr = 0.0003;tau = 0.005;normalize = false;\
+        value_units = \"task\";initial = 1.0;target_entropy = -1.0;batch = 64";
+    for line in lines.split(';') {
+        assert!(printed.lines().any(|printed| printed == line), "{line} in {printed}");
+    }
+    desk.assert_refused("preset push --textbook --paper", "exclude each other");
+}
+
+#[test]
 fn defaults_follow_the_time_limit_that_is_set() {
     let printed = text(&Desk::new().run("preset push --set time_limit=125").stdout);
     assert!(printed.contains("\ngamma = 0.98\n"), "{printed}");

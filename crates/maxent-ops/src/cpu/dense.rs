@@ -12,7 +12,7 @@ use super::{
     scratch::{self, Scratch},
 };
 use crate::{
-    Pass, Statistics,
+    Pass, Precision, Statistics,
     layers::{Layer, Layers},
 };
 
@@ -53,6 +53,7 @@ struct Wanted {
 
 struct Plan {
     layers: Vec<Layer>,
+    precision: Precision,
     members: usize,
     weights_per_member: usize,
     inputs: usize,
@@ -87,6 +88,7 @@ impl Plan {
         let blocks_per_member = if whole { 1 } else { efficient.max(1 + usize::from(halved)) };
         Self {
             layers,
+            precision: Precision::current(),
             members,
             weights_per_member,
             inputs,
@@ -143,7 +145,7 @@ impl Plan {
                 None => Moments::ToMeasure(statistics),
             };
             let operands = self.operands(block, weights, input);
-            let hidden = member::forward(&self.layers, operands, moments, output);
+            let hidden = member::forward(&self.layers, self.precision, operands, moments, output);
             if keep {
                 block.hidden = hidden;
             }
@@ -189,6 +191,7 @@ impl Plan {
             gradient.copy_from_slice(own);
             member::backward(
                 &self.layers,
+                self.precision,
                 self.operands(block, weights, input),
                 self.given.is_none(),
                 mem::take(&mut block.hidden),

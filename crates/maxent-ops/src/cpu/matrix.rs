@@ -1,8 +1,12 @@
 use super::scratch::Scratch;
+use crate::Precision;
 
 /// `gemm` runs its vectors along a product's rows, and rows this short would leave them near empty.
 const NARROW: std::ops::RangeInclusive<usize> = 2..=4;
 const FEWEST_ROWS_TO_TURN: usize = 16;
+/// With a shorter side, rounding the operands takes about as long as it saves.
+#[cfg(target_arch = "x86_64")]
+const SHORTEST_BF16_SIDE: usize = 32;
 
 /// A view of a dense matrix.
 #[derive(Clone, Copy)]
@@ -32,7 +36,16 @@ impl<'a> Matrix<'a> {
     }
 
     /// Writes `self · right` into `product`, row by row.
-    pub fn multiply(self, right: Matrix<'_>, product: &mut [f32]) {
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+    pub fn multiply(self, right: Matrix<'_>, product: &mut [f32], precision: Precision) {
+        #[cfg(target_arch = "x86_64")]
+        if precision == Precision::Bf16
+            && self.rows.min(self.columns).min(right.columns) >= SHORTEST_BF16_SIDE
+            && super::bf16::is_available()
+        {
+            // SAFETY: the CPU has the instructions.
+            return unsafe { super::bf16::multiply(self, right, product) };
+        }
         if !NARROW.contains(&right.columns) || self.rows < FEWEST_ROWS_TO_TURN {
             return self.gemm(right, product);
         }
@@ -81,5 +94,36 @@ impl<'a> Matrix<'a> {
                 gemm::Parallelism::None,
             );
         }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+impl<'a> Matrix<'a> {
+    pub fn rows(self) -> usize {
+        self.rows
+    }
+
+    pub fn columns(self) -> usize {
+        self.columns
+    }
+
+    /// Whether the numbers of a row lie side by side. Otherwise those of a column do.
+    pub fn has_whole_rows(self) -> bool {
+        self.column_stride == 1
+    }
+
+    /// Of a matrix that [has whole rows](Self::has_whole_rows).
+    #[inline]
+    pub fn row(self, row: usize) -> &'a [f32] {
+        &self.values[row * self.row_stride..][..self.columns]
+    }
+
+    pub fn with_rows(self, rows: std::ops::Range<usize>) -> Self {
+        assert!(rows.end <= self.rows);
+        Self { values: &self.values[rows.start * self.row_stride..], rows: rows.len(), ..self }
+    }
+
+    pub fn with_columns(self, columns: std::ops::Range<usize>) -> Self {
+        self.transposed().with_rows(columns).transposed()
     }
 }

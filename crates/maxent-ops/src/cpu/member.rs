@@ -6,7 +6,10 @@ use super::{
     rows::{self, Normalised, Vectors},
     scratch::Scratch,
 };
-use crate::layers::{Layer, Norm};
+use crate::{
+    Precision,
+    layers::{Layer, Norm},
+};
 
 /// What the backward pass needs of one hidden layer. Only normalised layers fill the last two.
 #[derive(Default)]
@@ -25,6 +28,7 @@ pub enum Moments<'a> {
 /// Fills `output`, which may have fewer rows than `input`.
 pub fn forward(
     layers: &[Layer],
+    precision: Precision,
     [weights, input]: [&[f32]; 2],
     mut moments: Moments<'_>,
     output: &mut [f32],
@@ -37,12 +41,12 @@ pub fn forward(
         let bias = &weights[layer.bias()];
         if !layer.hidden {
             let shown = &below[..output.len() / layer.outputs * layer.inputs];
-            Matrix::new(shown, layer.inputs).multiply(matrix, output);
+            Matrix::new(shown, layer.inputs).multiply(matrix, output, precision);
             rows::add_bias(output, bias, false);
             break;
         }
         let mut values = Scratch::new(row_count * layer.outputs);
-        Matrix::new(below, layer.inputs).multiply(matrix, &mut values);
+        Matrix::new(below, layer.inputs).multiply(matrix, &mut values, precision);
         let Some(norm) = layer.norm else {
             rows::add_bias(&mut values, bias, true);
             hidden.push(Activations { output: values, ..Activations::default() });
@@ -72,6 +76,7 @@ pub fn forward(
 /// Fills the gradients that are given. `measured` says whether [`forward`] found its own moments.
 pub fn backward(
     layers: &[Layer],
+    precision: Precision,
     [weights, input]: [&[f32]; 2],
     measured: bool,
     mut hidden: Vec<Activations>,
@@ -107,12 +112,12 @@ pub fn backward(
         let above = Matrix::new(&gradient, layer.outputs);
         if let Some(all) = &mut weight_gradient {
             let below = Matrix::new(&below[..shown], layer.inputs);
-            below.transposed().multiply(above, &mut all[layer.matrix()]);
+            below.transposed().multiply(above, &mut all[layer.matrix()], precision);
         }
         let pass_down = |lower: &mut [f32]| {
             let (shown, others) = lower.split_at_mut(shown);
-            above
-                .multiply(Matrix::new(&weights[layer.matrix()], layer.outputs).transposed(), shown);
+            let matrix = Matrix::new(&weights[layer.matrix()], layer.outputs);
+            above.multiply(matrix.transposed(), shown, precision);
             others.fill(0.0);
         };
         if !hidden.is_empty() {

@@ -1,6 +1,8 @@
 //! The tuned kernels for Burn's flex backend.
 
 mod adam;
+#[cfg(target_arch = "x86_64")]
+pub mod bf16;
 mod bridge;
 pub mod categorical;
 mod columns;

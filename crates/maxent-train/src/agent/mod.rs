@@ -28,10 +28,15 @@ pub trait Agent: DynClone + Send + Sync {
     /// Learns from one batch.
     fn update(&mut self, turn: &Turn) -> Update;
 
-    /// The network that acts, as it is now.
+    /// The network that acts in training, as it is now.
     fn policy(&self) -> AnyNetwork;
 
-    /// How that network's output becomes an action.
+    /// The one that is evaluated, saved and exported.
+    fn policy_to_keep(&self) -> AnyNetwork {
+        self.policy()
+    }
+
+    /// How their output becomes an action.
     fn head(&self) -> Head;
 
     /// Its critics.

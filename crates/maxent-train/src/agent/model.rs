@@ -18,6 +18,8 @@ pub struct Model {
     adams: Vec<Adam>,
     /// Empty without a target network.
     targets: Vec<Tensor<1>>,
+    /// The Polyak step of a copy that does not go by the turn's.
+    own_tau: Option<f32>,
 }
 
 impl Model {
@@ -26,7 +28,18 @@ impl Model {
         let weights = module.parameters();
         let adams = weights.iter().map(Adam::new).collect();
         let targets = if has_target { weights.clone() } else { Vec::new() };
-        Self { module, weights, adams, targets }
+        Self { module, weights, adams, targets, own_tau: None }
+    }
+
+    /// Starts to train `module`, and keeps an [average](Self::average) that moves `tau` of the way in
+    /// each step.
+    pub fn averaged(module: AnyNetwork, tau: f32) -> Self {
+        Self { own_tau: Some(tau), ..Self::new(module, tau < 1.0) }
+    }
+
+    /// The copy that follows its weights, or the network itself if it has none.
+    pub fn average(&self) -> AnyNetwork {
+        if self.targets.is_empty() { self.current() } else { self.target() }
     }
 
     /// The network with its weights as constants.
@@ -70,11 +83,11 @@ impl Model {
             drop(training);
         }
 
-        let mut targets = self.targets.iter_mut();
+        let (mut targets, tau) = (self.targets.iter_mut(), self.own_tau.or(turn.tau));
         for ((weights, adam), gradient) in
             self.weights.iter_mut().zip(&mut self.adams).zip(gradients)
         {
-            let polyak = targets.next().zip(turn.tau).map(|(target, tau)| Polyak { target, tau });
+            let polyak = targets.next().zip(tau).map(|(target, tau)| Polyak { target, tau });
             match (gradient, polyak) {
                 (Some(gradient), polyak) => {
                     adam_step(adam, weights, gradient, turn.learning_rate, polyak)

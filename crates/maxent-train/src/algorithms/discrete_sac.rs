@@ -45,6 +45,10 @@ impl Agent for DiscreteSac {
         self.actor.current()
     }
 
+    fn policy_to_keep(&self) -> AnyNetwork {
+        self.actor.average()
+    }
+
     fn head(&self) -> Head {
         Head::Categorical { temperature: 1.0 }
     }

@@ -23,7 +23,10 @@ pub fn built_in(
     let critics = Critics::new(critics, config, spec);
     let temperature = Temperature::new(&config.temperature, device);
     let Some(policy) = policy else { return Box::new(soft_q::SoftQ { critics, temperature }) };
-    let actor = Model::new(policy, config.algo == Algorithm::Ddpg);
+    let actor = match config.algo {
+        Algorithm::Ddpg => Model::new(policy, true),
+        _ => Model::averaged(policy, config.policy_tau as f32),
+    };
     match (config.algo, &spec.actions) {
         (Algorithm::Ddpg, _) => Box::new(ddpg::Ddpg {
             actor,

@@ -47,6 +47,10 @@ impl Agent for Sac {
         self.actor.current()
     }
 
+    fn policy_to_keep(&self) -> AnyNetwork {
+        self.actor.average()
+    }
+
     fn head(&self) -> Head {
         Head::Gaussian
     }

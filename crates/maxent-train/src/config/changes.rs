@@ -5,13 +5,15 @@ use std::{collections::BTreeMap, fmt};
 use super::Config;
 
 /// Nothing that a checkpoint holds depends on these. A name that ends in a dot is a whole section.
-const CHANGEABLE: [&str; 16] = [
+const CHANGEABLE: [&str; 18] = [
     "steps",
     "until_success",
     "time_limit",
     "capacity",
+    "precision",
     "batch",
     "lr",
+    "lr_falls_after",
     "tau",
     "target_every",
     "policy_every",

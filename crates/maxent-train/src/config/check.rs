@@ -40,8 +40,10 @@ impl Config {
         )?;
         require_within("policy_every", self.policy_every, 1..=1_000_000)?;
         require_within("batch", self.batch, 1..=1 << 20)?;
-        require(self.lr > 0.0 && self.lr <= 1.0, "lr", self.lr, "above 0 and at most 1")?;
-        require(self.tau > 0.0 && self.tau <= 1.0, "tau", self.tau, "above 0 and at most 1")?;
+        for (name, rate) in [("lr", self.lr), ("tau", self.tau), ("policy_tau", self.policy_tau)] {
+            require(rate > 0.0 && rate <= 1.0, name, rate, "above 0 and at most 1")?;
+        }
+        require_within("lr_falls_after", self.lr_falls_after, 0..=LARGEST_INTEGER)?;
         require_within("target_every", self.target_every, 1..=1_000_000)?;
         require_within("action_penalty", self.action_penalty, 0.0..=1e6)?;
         require_within("temperature.initial", self.temperature.initial, 1e-8..=1e6)?;

@@ -1,20 +1,20 @@
 mod changes;
 mod check;
+mod defaults;
 mod eval;
 mod overlay;
 
 pub use changes::Change;
+pub(crate) use defaults::default_time_limit;
 pub use eval::{EvalConfig, SuccessAt};
-use maxent_core::{ActionSpace, EnvSpec};
 use maxent_density::MixtureConfig;
 use maxent_loss::CriticMix;
 use maxent_nets::Activation;
-use maxent_replay::{HerConfig, HerStrategy, MepConfig, PerConfig, ReplayConfig};
+use maxent_ops::Precision;
+use maxent_replay::{HerConfig, MepConfig, PerConfig, ReplayConfig};
 pub use overlay::ConfigError;
 use serde::{Deserialize, Serialize};
 
-/// Where episodes are cut in a task that states no limit of its own.
-const FALLBACK_TIME_LIMIT: usize = 10_000;
 const LONGEST_TIME_LIMIT: usize = 1_000_000_000;
 
 /// Every setting of a run. Start from [`Config::for_spec`] or a preset, and change what you need.
@@ -73,10 +73,16 @@ pub struct Config {
     pub value_units: ValueUnits,
     /// Whether networks also see desired − achieved goal.
     pub goal_offset: bool,
+    /// Of the matrix products in updates. A run replaces `Auto` by what it takes.
+    #[serde(default)]
+    pub precision: Precision,
     /// Samples in each update.
     pub batch: usize,
     /// Adam's learning rate, for the networks and the temperature.
     pub lr: f64,
+    /// The updates after which that rate falls as 1 / √updates; 0 keeps it.
+    #[serde(default)]
+    pub lr_falls_after: u64,
     /// The discount.
     pub gamma: f64,
     /// The most rewards that one target sums before it bootstraps.
@@ -88,6 +94,9 @@ pub struct Config {
     /// Updates from one step of the policy to the next.
     #[serde(default = "one")]
     pub policy_every: u64,
+    /// The Polyak step of the average of SAC's policy, which is evaluated and saved; 1 for none.
+    #[serde(default = "one")]
+    pub policy_tau: f64,
     /// Whether targets are clipped to the values that the rewards seen so far allow.
     pub clip_targets: bool,
     /// The weight of the mean squared action in DDPG's actor loss.
@@ -123,7 +132,7 @@ pub enum ValueUnits {
     Task,
     /// Those in which values have a mean of 0, and lie within ±5.
     Standard,
-    /// Those in which the rewards of a step usually lie between −1 and 0.
+    /// Those in which the rewards of a step usually span 1.
     Step,
 }
 
@@ -191,90 +200,7 @@ pub struct ExplorationConfig {
     pub persistence: f64,
 }
 
-/// The time limit of a run that sets none.
-pub(crate) fn default_time_limit(spec: &EnvSpec) -> usize {
-    spec.max_steps.unwrap_or(FALLBACK_TIME_LIMIT).min(LONGEST_TIME_LIMIT)
-}
-
 impl Config {
-    /// Sound settings for any task, from its spaces alone.
-    pub fn for_spec(spec: &EnvSpec) -> Self {
-        let width = if spec.input_dim() <= 48 && spec.actions.dim() <= 4 { 128 } else { 256 };
-        let (n_step, target_entropy) = match spec.actions {
-            ActionSpace::Continuous(_) => (1, -(spec.actions.dim() as f64)),
-            ActionSpace::Discrete(count) => (3, 0.5 * (count as f64).ln()),
-        };
-        let plain = Self {
-            algo: Algorithm::Sac,
-            replay: ReplayKind::Uniform,
-            seed: 0,
-            steps: 100_000,
-            until_success: None,
-            envs: 1,
-            time_limit: default_time_limit(spec),
-            warmup_steps: 1000,
-            updates_per_step: 1.0,
-            hidden: vec![width; 2],
-            activation: Activation::Relu,
-            layer_norm: true,
-            batch_norm: false,
-            policy_norm: false,
-            unit_weights: false,
-            atoms: 1,
-            critics: 2,
-            critic_mix: CriticMix::Min,
-            normalize: true,
-            robust_inputs: true,
-            value_units: ValueUnits::Standard,
-            goal_offset: true,
-            batch: 256,
-            lr: 1e-3,
-            gamma: 0.99,
-            n_step,
-            tau: 0.01,
-            target_every: 1,
-            policy_every: 1,
-            clip_targets: false,
-            action_penalty: 0.1,
-            capacity: 1_000_000,
-            temperature: TemperatureConfig {
-                initial: 0.1,
-                tuned: true,
-                floor: 0.0,
-                relative_floor: 0.0,
-                target_entropy,
-            },
-            exploration: ExplorationConfig { random_share: 0.0, noise: 0.2, persistence: 0.0 },
-            eval: EvalConfig::default(),
-            her: HerConfig { strategy: HerStrategy::None, ..HerConfig::default() },
-            mep: MepConfig::default(),
-            density: MixtureConfig::default(),
-            per: PerConfig::default(),
-        };
-        if !spec.has_goals() {
-            return plain;
-        }
-        let horizon = spec.max_steps.unwrap_or(100) as f64;
-        Self {
-            replay: ReplayKind::MepPer,
-            critic_mix: CriticMix::Mean,
-            value_units: ValueUnits::Step,
-            gamma: ((1.0 - 2.5 / horizon).clamp(0.9, 0.99) * 1e3).round() / 1e3,
-            n_step: 1,
-            tau: 0.05,
-            clip_targets: true,
-            temperature: TemperatureConfig { relative_floor: 0.02, ..plain.temperature },
-            exploration: ExplorationConfig { random_share: 0.1, ..plain.exploration },
-            her: HerConfig {
-                strategy: HerStrategy::Future,
-                hindsight_share: 0.5,
-                task_goal_share: 0.3,
-            },
-            mep: MepConfig { rank_power: 3.0, ..plain.mep },
-            ..plain
-        }
-    }
-
     pub(crate) fn replay_config(&self) -> ReplayConfig {
         let Self { capacity, gamma, n_step, .. } = *self;
         ReplayConfig { capacity, gamma, n_step, her: self.her.clone() }

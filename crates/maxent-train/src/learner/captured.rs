@@ -14,7 +14,7 @@ use crate::{Agent, Update, agent::overwrite};
 type Recording = Graph<Update, Box<dyn FnMut() -> Update + Send>>;
 
 pub struct Captured {
-    /// One for each plan so far, of which a schedule has at most four.
+    /// One for each plan so far, of which there are at most four with one learning rate.
     graphs: Vec<(Plan, Recording)>,
     live: Arc<Mutex<Live>>,
     shape: PackedShape,
@@ -46,8 +46,9 @@ impl Captured {
         })
     }
 
-    pub fn serves(&self, shape: PackedShape) -> bool {
+    pub fn serves(&self, shape: PackedShape, plan: Plan) -> bool {
         self.shape == shape
+            && self.graphs.iter().all(|(known, _)| known.learning_rate == plan.learning_rate)
     }
 
     /// Runs `work` in order with the replays, whichever thread calls.

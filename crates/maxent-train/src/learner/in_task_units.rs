@@ -4,12 +4,13 @@ use burn::tensor::{Device, Tensor};
 use maxent_core::EnvSpec;
 use maxent_loss::ValueHead;
 use maxent_nets::{AnyNetwork, Head, Readout, download, upload};
+use maxent_ops::Precision;
 
 use super::{
     schedule::Schedule,
     units::{Scale, Units},
 };
-use crate::{Agent, Config, Networks, TensorBatch, TrainError, Update, algorithms};
+use crate::{Agent, Config, Networks, TensorBatch, TrainError, Update, agent::Turn, algorithms};
 
 /// An [`Agent`] with its schedule. All that goes in and comes out is in the task's own units,
 /// whichever the critics learn in.
@@ -18,6 +19,7 @@ pub struct Learner {
     pub(crate) agent: Box<dyn Agent>,
     pub(crate) schedule: Schedule,
     pub(crate) units: Units,
+    pub(crate) precision: Precision,
 }
 
 impl Learner {
@@ -42,7 +44,8 @@ impl Learner {
         let device = device.clone().without_autodiff();
         networks.check(config, spec, &device)?;
         let agent = make(config, spec, networks, &device);
-        Ok(Self { agent, schedule: Schedule::new(config), units: Units::new(config, spec) })
+        let (schedule, units) = (Schedule::new(config), Units::new(config, spec));
+        Ok(Self { agent, schedule, units, precision: config.precision_on(&device) })
     }
 
     /// Steps the critics and, when that is due, the policy and the temperature. It is the update
@@ -63,8 +66,14 @@ impl Learner {
                 .or_else(|| Some(vector(&[limits.log_alpha_floor?]))),
             ..batch.clone()
         };
-        let update = self.agent.update(&self.schedule.advance().with(batch));
+        let turn = self.schedule.advance().with(batch);
+        let update = self.take(&turn);
         self.in_task_units(update)
+    }
+
+    /// The agent's update, in the critics' units.
+    pub(crate) fn take(&mut self, turn: &Turn) -> Update {
+        self.precision.scope(|| self.agent.update(turn))
     }
 
     /// A cross-entropy has no unit, and stays as it is.
@@ -90,9 +99,9 @@ impl Learner {
         self.agent.alpha().map_or(0.0, |alpha| self.units.temperature(download(alpha)[0]))
     }
 
-    /// The network that acts, as it is now.
+    /// The network of the [policy to keep](Agent::policy_to_keep), as it is now.
     pub fn policy_network(&self) -> AnyNetwork {
-        self.giving_task_values(self.agent.policy())
+        self.giving_task_values(self.agent.policy_to_keep())
     }
 
     /// How that network's output becomes an action.

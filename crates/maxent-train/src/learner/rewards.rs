@@ -104,9 +104,17 @@ impl Rewards {
         }
     }
 
-    /// The lowest and the highest worth of a usual sample. Until samples differ, 0 is one of them.
+    /// The lowest and the highest worth of a usual sample, or of the average ending, however rare.
+    /// Until samples differ, 0 is one of the two.
     pub fn usual_range(&self) -> [f64; 2] {
-        self.averages.usual.get().unwrap_or(self.value_range.map(f64::from))
+        let [low, high] = self.averages.usual.get().unwrap_or(self.value_range.map(f64::from));
+        self.worth_of_ending().map_or([low, high], |ending| [low.min(ending), high.max(ending)])
+    }
+
+    /// Its mean, if any sample has ended its episode.
+    pub fn worth_of_ending(&self) -> Option<f64> {
+        let [share, worth, _] = self.averages.ending.get()?;
+        (share > 0.0).then(|| worth / share)
     }
 
     pub fn spread(&self) -> Spread {

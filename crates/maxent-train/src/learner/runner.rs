@@ -108,11 +108,11 @@ impl Runner {
     fn run(&mut self, PackedBatch { values, shape }: PackedBatch) -> Update {
         let len = values.len();
         let packed = upload(values, [len], &self.device);
-        if self.captured.as_ref().is_some_and(|captured| !captured.serves(shape)) {
-            self.replace(self.learner().clone());
-        }
         self.snapshot.take();
         let plan = self.learner.schedule.advance();
+        if self.captured.as_ref().is_some_and(|captured| !captured.serves(shape, plan)) {
+            self.replace(self.learner().clone());
+        }
         if self.may_capture && self.captured.is_none() {
             self.captured = Captured::new(&*self.learner.agent, &packed, shape);
         }
@@ -128,7 +128,7 @@ impl Runner {
             let weights: Vec<_> = networks.flat_map(|network| network.parameters()).collect();
             LayerPool::new(&weights, shape.rows)
         });
-        pool.run(|| self.learner.agent.update(&plan.with(shape.unpack(packed))))
+        pool.run(|| self.learner.take(&plan.with(shape.unpack(packed))))
     }
 }
 

@@ -84,7 +84,14 @@ impl Units {
     pub fn scale(&self) -> Scale {
         let (scale, offset) = match self.kind {
             ValueUnits::Task => (1.0, 0.0),
-            ValueUnits::Step => (self.span(), self.seen.rewards.usual_range()[1]),
+            ValueUnits::Step => {
+                // Critics start at the offset. Hope makes them explore, but next to an ending,
+                // which is worth what it pays, it would only make them cling to life.
+                let (rewards, hope) = (&self.seen.rewards, f64::INFINITY);
+                let ([lowest, highest], start) =
+                    (rewards.usual_range(), rewards.worth_of_ending().map_or(hope, |_| 0.0));
+                (self.span(), start.max(lowest).min(highest))
+            }
             ValueUnits::Standard => {
                 let Spread { mean, horizon, deviation } = self.seen.rewards.spread();
                 let entropy = self.seen.fixed_alpha.unwrap_or(0.0) * self.largest_entropy * horizon;

@@ -1,3 +1,5 @@
+use maxent_ops::Precision;
+
 use crate::{EvalConfig, Trainer, Warning};
 
 /// A task that says nothing of success for this many steps probably never will.
@@ -49,6 +51,8 @@ impl Trainer {
             (unsaved.inexact_resumes > 0).then_some(Warning::InexactResume),
             unsaved.no_copies.clone(),
             (has_updates && falls_short).then_some(Warning::SamplingDoesBetter),
+            (config.precision == Precision::Bf16 && !Precision::has_bf16(&self.device))
+                .then_some(Warning::NoBf16),
         ];
         warnings.into_iter().flatten().collect()
     }
