@@ -72,6 +72,11 @@ impl Column {
         usual.plus(far, (1.0 + excess * excess).recip()).moments(self.centre)
     }
 
+    /// The share of the readings that are not at the centre.
+    pub fn share_off_centre(&self) -> f64 {
+        self.count_off_centre() / self.rings.iter().map(|(_, sums)| sums.0[0]).sum::<f64>()
+    }
+
     fn count_off_centre(&self) -> f64 {
         self.rings.iter().filter(|(ring, _)| *ring > 0).map(|(_, sums)| sums.0[0]).sum()
     }

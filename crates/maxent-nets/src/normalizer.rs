@@ -109,16 +109,27 @@ impl Normalizer {
         }
         let widest_goal =
             moments[state_dim..].iter().map(|of| of.variance.sqrt()).fold(0.0, f64::max);
+        let weights = self.weights();
         for (index, Moments { mean, variance }) in moments.into_iter().enumerate() {
             let goal_floor = if index < state_dim { 0.0 } else { NARROWEST_GOAL * widest_goal };
             let floor = if robust { goal_floor.max(ROUNDING * mean.abs()) } else { FIXED_FLOOR };
-            let scale = variance.sqrt().max(floor).recip() as f32;
+            let scale = (variance.sqrt().max(floor).recip() * weights[index]) as f32;
             self.scaling.mean[index] = mean as f32;
             // The network has learned nothing about an input that has never changed.
             let is_unknown = !scale.is_finite() || (robust && variance + goal_floor == 0.0);
             self.scaling.scale[index] = if is_unknown { 0.0 } else { scale };
         }
         self.scaling.clip = CLIP;
+    }
+
+    /// An input that mostly rests, such as a contact force, is scaled by its size when it does not.
+    /// By its deviation, many of them would drown the others. With goals it is left large, since an
+    /// object that seldom moves is what the task is about.
+    fn weights(&self) -> Vec<f64> {
+        let shares = || self.columns.iter().map(Column::share_off_centre);
+        let busiest = shares().fold(0.0, f64::max);
+        let applies = self.scaling.compresses && self.scaling.goal_dim == 0;
+        shares().map(|share| if applies { (share / busiest).sqrt() } else { 1.0 }).collect()
     }
 }
 
@@ -172,6 +183,21 @@ mod tests {
             assert!(features[0].abs() < 0.05 && (features[1] - 2.0).abs() < 0.1, "{features:?}");
             assert!(features[2].abs() < 19.0, "{features:?}");
         }
+    }
+
+    #[test]
+    fn beside_a_busy_input_a_raised_flag_is_about_1_however_rare() {
+        let actions = ActionSpace::unit_box(1);
+        let spec = EnvSpec { state_dim: 3, goal_dim: 0, actions, max_steps: None };
+        let at =
+            |t: u16| Observation::plain([t.into(), (t % 20 == 0).into(), (t % 500 == 0).into()]);
+        let mut episode = Episode::start(&at(0), 1);
+        (1..5000)
+            .for_each(|t| episode.push(&[0.0], &Step { observation: at(t), ..Step::default() }));
+        let mut normalizer = Normalizer::new(&spec, false);
+        normalizer.observe(&episode);
+        let features = normalizer.scaling().apply(&[0.0, 1.0, 1.0]);
+        assert!(features[1..].iter().all(|flag| (flag - 1.0).abs() < 0.05), "{features:?}");
     }
 
     #[test]
