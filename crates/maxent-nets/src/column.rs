@@ -14,6 +14,9 @@ pub struct Column {
     centre: f64,
     /// From the nearest out.
     rings: Vec<(u16, Sums)>,
+    /// How often a reading at the centre has followed one that was not.
+    returns: u64,
+    is_off_centre: bool,
 }
 
 /// Of differences from the centre.
@@ -29,18 +32,20 @@ pub struct Moments {
 impl Column {
     /// `centre` should be an ordinary reading.
     pub fn around(centre: f64) -> Self {
-        Self { centre, rings: Vec::new() }
+        Self { centre, rings: Vec::new(), returns: 0, is_off_centre: false }
     }
 
     /// As if it had seen `count` readings with this mean and this sum of squared deviations.
     pub fn of_totals(count: f64, mean: f64, squared_deviations: f64) -> Self {
-        Self { centre: mean, rings: vec![(0, Sums([count, 0.0, squared_deviations]))] }
+        Self { rings: vec![(0, Sums([count, 0.0, squared_deviations]))], ..Self::around(mean) }
     }
 
     pub fn observe(&mut self, reading: f32) {
         let difference = f64::from(reading) - self.centre;
         // All but the lowest bit of the exponent, so that each ring is four times as wide.
         let ring = (difference.abs().to_bits() >> f64::MANTISSA_DIGITS) as u16;
+        self.returns += u64::from(self.is_off_centre && ring == 0);
+        self.is_off_centre = ring > 0;
         let place =
             self.rings.binary_search_by_key(&ring, |(ring, _)| *ring).unwrap_or_else(|place| {
                 self.rings.insert(place, (ring, Sums::default()));
@@ -60,7 +65,7 @@ impl Column {
     /// the centre do not make the rest rare: a flag that is seldom raised is not wild.
     pub fn robust_moments(&self) -> Moments {
         let (mut usual, mut far) = (Sums::default(), Sums::default());
-        let mut quota = RARE * self.count_off_centre();
+        let mut quota = RARE * self.off_centre().0[0];
         for (_, sums) in self.rings.iter().rev() {
             let share = (quota / sums.0[0]).clamp(0.0, 1.0);
             quota -= sums.0[0];
@@ -74,11 +79,19 @@ impl Column {
 
     /// The share of the readings that are not at the centre.
     pub fn share_off_centre(&self) -> f64 {
-        self.count_off_centre() / self.rings.iter().map(|(_, sums)| sums.0[0]).sum::<f64>()
+        self.off_centre().0[0] / self.rings.iter().map(|(_, sums)| sums.0[0]).sum::<f64>()
     }
 
-    fn count_off_centre(&self) -> f64 {
-        self.rings.iter().filter(|(ring, _)| *ring > 0).map(|(_, sums)| sums.0[0]).sum()
+    /// The share of those after which it is back at the centre. 0 for a flag, which has one such value.
+    pub fn flicker(&self) -> f64 {
+        let off_centre = self.off_centre();
+        let Moments { mean, variance } = off_centre.moments(0.0);
+        if variance > 1e-9 * mean * mean { self.returns as f64 / off_centre.0[0] } else { 0.0 }
+    }
+
+    fn off_centre(&self) -> Sums {
+        let rings = self.rings.iter().filter(|(ring, _)| *ring > 0);
+        rings.fold(Sums::default(), |all, (_, sums)| all.plus(*sums, 1.0))
     }
 }
 

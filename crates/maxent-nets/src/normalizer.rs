@@ -14,6 +14,8 @@ const ROUNDING: f64 = 1e-5;
 /// A goal's numbers share a distance, so one that varies by less than this share of the widest
 /// means little. Magnified, it would tell hindsight's goals from the task's.
 const NARROWEST_GOAL: f64 = 0.05;
+/// So many inputs that flicker all the time are halved.
+const FEW_FLICKERING: f64 = 6.0;
 
 /// Learns an [`InputScaling`] from episodes: zero mean and unit deviation, whatever each input's
 /// unit. Rare wild readings are left out of both, and values beyond ±5 are compressed.
@@ -122,14 +124,21 @@ impl Normalizer {
         self.scaling.clip = CLIP;
     }
 
-    /// An input that mostly rests, such as a contact force, is scaled by its size when it does not.
-    /// By its deviation, many of them would drown the others. With goals it is left large, since an
-    /// object that seldom moves is what the task is about.
+    /// An input that mostly rests is scaled by its size when it does not, since by its deviation it
+    /// would drown the others. Where many also flicker, as contact forces do, they give each step a
+    /// mark by which critics learn it by heart, so they are turned down further.
+    ///
+    /// With goals none is, since an object that seldom moves is what the task is about.
     fn weights(&self) -> Vec<f64> {
-        let shares = || self.columns.iter().map(Column::share_off_centre);
-        let busiest = shares().fold(0.0, f64::max);
-        let applies = self.scaling.compresses && self.scaling.goal_dim == 0;
-        shares().map(|share| if applies { (share / busiest).sqrt() } else { 1.0 }).collect()
+        if !self.scaling.compresses || self.scaling.goal_dim > 0 {
+            return vec![1.0; self.columns.len()];
+        }
+        let crowd = self.columns.iter().map(Column::flicker).sum::<f64>() / FEW_FLICKERING;
+        let weight = |column: &Column| {
+            column.share_off_centre().sqrt() / (1.0 + column.flicker() * crowd * crowd)
+        };
+        let largest = self.columns.iter().map(weight).fold(0.0, f64::max);
+        self.columns.iter().map(|column| weight(column) / largest).collect()
     }
 }
 

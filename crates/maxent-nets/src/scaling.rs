@@ -66,9 +66,14 @@ impl InputScaling {
             }
         }
         let largest_excess = if self.compresses { LARGEST_EXCESS } else { 0.0 };
-        for value in features.iter_mut().filter(|value| value.abs() > self.clip) {
-            let excess = (value.abs() - self.clip).min(largest_excess);
-            *value = (self.clip + excess.ln_1p()).copysign(*value);
+        let is_far = |value: &f32| value.abs() > self.clip;
+        // Without a short circuit the search runs in vectors.
+        let has_far = |part: &[f32]| part.iter().fold(false, |any, value| any | is_far(value));
+        for part in features.chunks_mut(32).filter(|part| has_far(part)) {
+            for value in part.iter_mut().filter(|value| is_far(value)) {
+                let excess = (value.abs() - self.clip).min(largest_excess);
+                *value = (self.clip + excess.ln_1p()).copysign(*value);
+            }
         }
         features
     }

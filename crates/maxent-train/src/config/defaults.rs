@@ -18,7 +18,7 @@ const FALLBACK_TIME_LIMIT: usize = 10_000;
 /// With fewer continuous actions, plain critics learn as soon and more finely.
 const FEWEST_ACTIONS_FOR_DISTRIBUTIONS: usize = 3;
 /// Smaller layers and batches spend too little of their time in matrix products to gain from bf16.
-const SMALLEST_BF16_LAYER: usize = 128;
+const SMALLEST_BF16_LAYER: usize = 64;
 const SMALLEST_BF16_BATCH: usize = 32;
 
 /// The time limit of a run that sets none.
@@ -88,7 +88,7 @@ impl Config {
             tau: 0.01,
             target_every: 1,
             policy_every: 1,
-            policy_tau: 1.0,
+            policy_tau: 0.004,
             clip_targets: false,
             action_penalty: 0.1,
             capacity: 1_000_000,
@@ -118,8 +118,10 @@ impl Config {
             atoms: 101,
             value_units: ValueUnits::Standard,
             batch: 128,
+            lr: 2e-3,
+            lr_falls_after: 10_000,
+            tau: 0.03,
             policy_every: 2,
-            policy_tau: 0.004,
             temperature: TemperatureConfig { initial: 0.01, target_entropy, ..self.temperature },
             ..self
         }
@@ -132,6 +134,7 @@ impl Config {
             critic_mix: CriticMix::Mean,
             gamma: ((1.0 - 2.5 / horizon).clamp(0.9, 0.99) * 1e3).round() / 1e3,
             tau: 0.05,
+            policy_tau: 1.0,
             clip_targets: true,
             temperature: TemperatureConfig { relative_floor: 0.02, ..self.temperature },
             exploration: ExplorationConfig { random_share: 0.1, ..self.exploration },

@@ -54,13 +54,17 @@ impl Learner {
         let vector =
             |values: &[f32]| upload(values.into(), [values.len()], &batch.returns.device());
         let mut returns = download(batch.returns.clone());
-        let limits = self.units.convert(&mut returns, &download(batch.discounts.clone()));
+        let (discounts, mut weights) =
+            (download(batch.discounts.clone()), batch.weights.clone().map(download));
+        self.units.tame(&returns, &discounts, &mut weights);
+        let limits = self.units.convert(&mut returns, &discounts);
         let Scale { scale, offset } = self.units.scale();
         let own_range = batch.value_range.clone().map(|range| (range - offset) / scale);
         let own_floor =
             batch.log_alpha_floor.clone().filter(|_| self.units.seen.fixed_alpha.is_none());
         let batch = TensorBatch {
             returns: vector(&returns),
+            weights: weights.as_deref().map(vector),
             value_range: own_range.or_else(|| Some(vector(&limits.value_range?))),
             log_alpha_floor: (own_floor.map(|floor| floor - scale.ln()))
                 .or_else(|| Some(vector(&[limits.log_alpha_floor?]))),

@@ -111,6 +111,11 @@ impl Rewards {
         self.worth_of_ending().map_or([low, high], |ending| [low.min(ending), high.max(ending)])
     }
 
+    /// How many batches it has seen.
+    pub fn batches(&self) -> u64 {
+        self.averages.sample.count
+    }
+
     /// Its mean, if any sample has ended its episode.
     pub fn worth_of_ending(&self) -> Option<f64> {
         let [share, worth, _] = self.averages.ending.get()?;

@@ -84,10 +84,13 @@ impl Runner {
         self.captured.is_some()
     }
 
-    /// Puts the returns of a batch that is to be learned from in the critics' units.
-    pub fn convert(&mut self, batch: &mut Batch) -> Limits {
+    /// Puts the returns of a batch that is to be learned from in the critics' units. Also gives the
+    /// share of each sample's error that counts, unless all do.
+    pub fn convert(&mut self, batch: &mut Batch) -> (Limits, Vec<f32>) {
         self.snapshot.take();
-        self.learner.units.convert(&mut batch.returns, &batch.discounts)
+        let units = &mut self.learner.units;
+        let shares = units.tame(&batch.returns, &batch.discounts, &mut batch.weights);
+        (units.convert(&mut batch.returns, &batch.discounts), shares)
     }
 
     /// Forgets the samples so far, which have turned out to be wrong.

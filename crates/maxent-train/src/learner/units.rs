@@ -11,6 +11,9 @@ use crate::{Config, TemperatureConfig, ValueUnits};
 
 /// Standard units are this share of the deviation of values, so the atoms reach 2.5 times it.
 const STANDARD_SHARE: f64 = 0.5;
+/// A cost is wild if it lies this many spans below the usual rewards, or later a tenth of the root
+/// of the number of batches.
+const TAME_SPANS: f64 = 5.0;
 /// Keeps `q / α` finite where the entropy never falls to its target.
 const SMALLEST_ALPHA: f64 = 1e-8;
 
@@ -79,6 +82,33 @@ impl Units {
             value_range: self.clips_targets.then_some(range),
             log_alpha_floor: Some(alpha.ln() as f32),
         }
+    }
+
+    /// A few wild costs would swamp the gradient, and the critics would learn each by heart. So they
+    /// count less until there are enough samples to tell where they come. A rare gain counts in full,
+    /// as it may be the goal.
+    ///
+    /// Gives the share of each sample's error that counts, and multiplies its weight by the square.
+    pub fn tame(
+        &self,
+        returns: &[f32],
+        discounts: &[f32],
+        weights: &mut Option<Vec<f32>>,
+    ) -> Vec<f32> {
+        if !self.clips_targets || self.kind != ValueUnits::Step {
+            return Vec::new();
+        }
+        let spans = (0.1 * (self.seen.rewards.batches() as f64).sqrt()).max(TAME_SPANS);
+        let (tame, lowest) =
+            ((spans * self.span()) as f32, self.seen.rewards.usual_range()[0] as f32);
+        let share = |(&reward, &discount): (&f32, &f32)| {
+            let excess = lowest * (1.0 - discount).max(LEAST_LEAK as f32) - reward;
+            if discount > 0.0 && excess > tame && tame > 0.0 { tame / excess } else { 1.0 }
+        };
+        let shares: Vec<_> = returns.iter().zip(discounts).map(share).collect();
+        let weights = weights.get_or_insert_with(|| vec![1.0; shares.len()]);
+        weights.iter_mut().zip(&shares).for_each(|(weight, share)| *weight *= share * share);
+        shares
     }
 
     pub fn scale(&self) -> Scale {

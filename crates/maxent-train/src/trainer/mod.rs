@@ -82,6 +82,13 @@ impl Unsaved {
     }
 }
 
+/// A batch, with what replay must be told of it afterwards.
+struct Drawn {
+    packed: PackedBatch,
+    picks: Vec<Pick>,
+    error_shares: Vec<f32>,
+}
+
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Health {
     #[default]
@@ -238,24 +245,27 @@ impl Trainer {
         Ok(if due > 0 && self.experience.prepare_to_sample()? { due } else { 0 })
     }
 
-    fn draw_batch(&mut self) -> Result<(PackedBatch, Vec<Pick>), TrainError> {
+    fn draw_batch(&mut self) -> Result<Drawn, TrainError> {
         if std::mem::take(&mut self.experience.tally.samples_changed) {
             self.runner.forget_rewards();
         }
         let mut batch = self.experience.sample(self.runner.updates())?;
         let tally = &self.experience.tally;
         let noise = self.runner.needs_noise().then_some(&mut self.progress.learner_rng);
-        let limits = self.runner.convert(&mut batch);
-        Ok((PackedBatch::new(&batch, tally.normalizer.scaling(), noise, limits), batch.picks))
+        let (limits, error_shares) = self.runner.convert(&mut batch);
+        let packed = PackedBatch::new(&batch, tally.normalizer.scaling(), noise, limits);
+        Ok(Drawn { packed, picks: batch.picks, error_shares })
     }
 
-    fn learn(&mut self, (batch, picks): (PackedBatch, Vec<Pick>)) -> Result<(), TrainError> {
-        self.runner.update(batch);
+    fn learn(&mut self, Drawn { packed, picks, error_shares }: Drawn) -> Result<(), TrainError> {
+        self.runner.update(packed);
         if self.replay().wants_errors()
-            && let Some(errors) = self.runner.inspect_update(|update| download(update.td_errors()))
+            && let Some(mut errors) =
+                self.runner.inspect_update(|update| download(update.td_errors()))
         {
             let finite = errors.iter().all(|error| error.is_finite());
             finite.ok_or_else(|| self.diverged("the critics' error"))?;
+            errors.iter_mut().zip(error_shares).for_each(|(error, share)| *error *= share);
             self.experience.replay.record_errors(&picks, &errors)?;
         }
         Ok(())
