@@ -19,9 +19,13 @@ struct Expected {
 /// The files under `fixtures/format-N` are frozen: every later version must open them.
 #[test]
 fn every_format_opens_whole() {
-    for name in
-        ["format-1/sac-mep", "format-1/soft-q-per", "format-2/sac-mep-per", "format-2/soft-q"]
-    {
+    for name in [
+        "format-1/sac-mep",
+        "format-1/soft-q-per",
+        "format-2/sac-mep-per",
+        "format-2/soft-q",
+        "format-2/distributions",
+    ] {
         let dir = fixture(name);
         let expected = std::fs::read(dir.join("expected.json")).unwrap();
         let expected: Expected = serde_json::from_slice(&expected).unwrap();

@@ -84,6 +84,24 @@ fn alpha_settles_where_the_entropy_meets_its_target_or_at_its_floor() {
 }
 
 #[test]
+fn the_policy_that_is_kept_follows_the_one_that_trains_and_does_not_change_it() {
+    let [mut latest, mut averaged] =
+        ["policy_tau = 1", "policy_tau = 0.25"].map(|tau| start(built_in("pendulum"), tau));
+    let kept = |trainer: &Trainer| weights(trainer.policy().unwrap().network());
+    let mut expected = kept(&latest);
+    while latest.steps() < 80 {
+        latest.step().unwrap();
+        expected
+            .iter_mut()
+            .zip(kept(&latest))
+            .for_each(|(mean, new)| *mean += 0.25 * (new - *mean));
+    }
+    step_to(&mut averaged, 80);
+    assert_ne!(kept(&averaged), kept(&latest));
+    assert_close(&kept(&averaged), &expected, 1e-6, "weights");
+}
+
+#[test]
 fn ddpg_finds_the_best_action() {
     let mut trainer =
         start(one_step_task(), "algo = 'ddpg'\nsteps = 3000\nhidden = [32, 32]\nbatch = 128");

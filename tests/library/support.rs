@@ -24,7 +24,7 @@ pub fn devices() -> Vec<(Backend, Device)> {
 
 /// The learner of goal tasks.
 pub const PLAIN: &str = "layer_norm = true\nbatch_norm = false\npolicy_norm = false\n\
-    unit_weights = false\natoms = 1\npolicy_every = 1";
+    unit_weights = false\natoms = 1\npolicy_every = 1\npolicy_tau = 1";
 /// The learner of large tasks, with fewer atoms.
 pub const MODERN: &str = "layer_norm = false\nbatch_norm = true\npolicy_norm = true\n\
     unit_weights = true\natoms = 11\npolicy_every = 2\nvalue_units = 'standard'";

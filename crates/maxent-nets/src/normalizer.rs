@@ -164,23 +164,24 @@ mod tests {
         assert_eq!(features, [2.0, 0.0, -1.0, 1.0, 0.0, -5.0, 5.0, 1.0, 1.0, -5.0]);
     }
 
-    /// The features of `probes`, after an episode of 5,000 readings.
-    fn features_after(mut reading: impl FnMut(&mut Rng) -> f32, probes: &[f32]) -> Vec<f32> {
-        let spec = EnvSpec {
-            state_dim: 1,
-            goal_dim: 0,
-            actions: ActionSpace::unit_box(1),
-            max_steps: None,
-        };
+    /// The features of `probes`, after an episode of 5,000 states.
+    fn features_of_rows(mut state: impl FnMut(&mut Rng) -> Vec<f32>, probes: &[f32]) -> Vec<f32> {
         let mut rng = Rng::new(0);
-        let mut episode = Episode::start(&Observation::plain([reading(&mut rng)]), 1);
+        let first = Observation::plain(state(&mut rng));
+        let (state_dim, actions) = (first.state.len(), ActionSpace::unit_box(1));
+        let mut episode = Episode::start(&first, 1);
         for _ in 0..5000 {
-            let observation = Observation::plain([reading(&mut rng)]);
+            let observation = Observation::plain(state(&mut rng));
             episode.push(&[0.0], &Step { observation, ..Step::default() });
         }
+        let spec = EnvSpec { state_dim, goal_dim: 0, actions, max_steps: None };
         let mut normalizer = Normalizer::new(&spec, false);
         normalizer.observe(&episode);
         normalizer.scaling().apply(probes)
+    }
+
+    fn features_after(mut reading: impl FnMut(&mut Rng) -> f32, probes: &[f32]) -> Vec<f32> {
+        features_of_rows(|rng| vec![reading(rng)], probes)
     }
 
     #[test]
@@ -194,19 +195,24 @@ mod tests {
         }
     }
 
+    /// The feature of a reading of 1 in the last of `count` resting inputs, beside a busy one.
+    fn raised(count: usize, share: f64, reading: fn(&mut Rng) -> f32) -> f32 {
+        let state = |rng: &mut Rng| {
+            let mut state = rng.normals(1);
+            state
+                .extend((0..count).map(|_| if rng.uniform() < share { reading(rng) } else { 0.0 }));
+            state
+        };
+        features_of_rows(state, &vec![1.0; 1 + count])[count]
+    }
+
     #[test]
-    fn beside_a_busy_input_a_raised_flag_is_about_1_however_rare() {
-        let actions = ActionSpace::unit_box(1);
-        let spec = EnvSpec { state_dim: 3, goal_dim: 0, actions, max_steps: None };
-        let at =
-            |t: u16| Observation::plain([t.into(), (t % 20 == 0).into(), (t % 500 == 0).into()]);
-        let mut episode = Episode::start(&at(0), 1);
-        (1..5000)
-            .for_each(|t| episode.push(&[0.0], &Step { observation: at(t), ..Step::default() }));
-        let mut normalizer = Normalizer::new(&spec, false);
-        normalizer.observe(&episode);
-        let features = normalizer.scaling().apply(&[0.0, 1.0, 1.0]);
-        assert!(features[1..].iter().all(|flag| (flag - 1.0).abs() < 0.05), "{features:?}");
+    fn resting_inputs_keep_their_size_unless_many_flicker() {
+        let force = |rng: &mut Rng| rng.between(0.9, 1.1) as f32;
+        for kept in [raised(40, 0.05, |_| 1.0), raised(1, 0.002, |_| 1.0), raised(1, 0.05, force)] {
+            assert!((kept - 1.0).abs() < 0.1, "{kept}");
+        }
+        assert!((0.01..0.05).contains(&raised(40, 0.05, force)));
     }
 
     #[test]
