@@ -1,4 +1,4 @@
-//! Learning on the defaults depends neither on units nor on a rare wild number.
+//! Learning on the defaults, with smaller networks, depends neither on units nor on a rare wild number.
 
 use maxent::{
     Action, ActionSpace, Config, Decision, Env, EnvError, EnvSpec, GoalOutcome, GoalQuery,
@@ -71,6 +71,7 @@ impl Env for Slider {
 
 fn trained(task: Task, changes: &str) -> Trainer {
     let mut config = Config::for_spec(task.spec());
+    config.apply_toml("hidden = [64, 64]\nbatch = 128").unwrap();
     config.apply_toml(&format!("eval = {{ every = 0, episodes = 100 }}\n{changes}")).unwrap();
     let mut trainer = Trainer::new(task, config, &cpu()).unwrap();
     trainer.train().unwrap();
@@ -196,12 +197,15 @@ impl Env for Bumpy {
 
 #[test]
 fn a_rare_cost_does_not_raise_the_floor_of_the_temperature() {
-    let task = Task::new("bumpy", || Bumpy { at: 0.0, goal: 0.0, rng: Rng::new(0) }).unwrap();
-    let mut trainer = trained(task, "steps = 6000");
-    let costly = |episode: &&Episode| (0..episode.len()).any(|t| episode.reward(t) < -50.0);
-    assert!(trainer.replay().episodes().filter(costly).count() >= 2);
-    assert!(trainer.learner().temperature() < 0.2, "{}", trainer.learner().temperature());
-    assert!(trainer.evaluate().unwrap().success_rate.unwrap() >= 0.9);
+    for seed in 0..3 {
+        let task = Task::new("bumpy", || Bumpy { at: 0.0, goal: 0.0, rng: Rng::new(0) }).unwrap();
+        let mut trainer = trained(task, &format!("steps = 6000\nseed = {seed}"));
+        let costly = |episode: &Episode| (0..episode.len()).any(|t| episode.reward(t) < -50.0);
+        assert!(trainer.replay().episodes().any(costly));
+        let (alpha, success) =
+            (trainer.learner().temperature(), trainer.evaluate().unwrap().success_rate);
+        assert!(alpha < 0.2 && success.unwrap() >= 0.9, "seed {seed}: α {alpha}, {success:?}");
+    }
 }
 
 #[test]

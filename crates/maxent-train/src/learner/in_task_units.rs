@@ -56,8 +56,7 @@ impl Learner {
         let mut returns = download(batch.returns.clone());
         let (discounts, mut weights) =
             (download(batch.discounts.clone()), batch.weights.clone().map(download));
-        self.units.tame(&returns, &discounts, &mut weights);
-        let limits = self.units.convert(&mut returns, &discounts);
+        let (limits, _) = self.units.convert(&mut returns, &discounts, &mut weights);
         let Scale { scale, offset } = self.units.scale();
         let own_range = batch.value_range.clone().map(|range| (range - offset) / scale);
         let own_floor =

@@ -66,12 +66,13 @@ pub struct Spread {
 }
 
 impl Rewards {
-    pub fn observe(&mut self, returns: &[f32], discounts: &[f32]) {
+    /// A sample that `is_wild` is never usual, however often replay favours it.
+    pub fn observe(&mut self, returns: &[f32], discounts: &[f32], is_wild: impl Fn(usize) -> bool) {
         const UNBOUNDED: f32 = 1e30;
         let (mut sample, mut going_on, mut ending) = ([0.0; 2], [0.0; 4], [0.0; 3]);
         let mut worths = Vec::with_capacity(returns.len());
         let [lowest, highest] = &mut self.value_range;
-        for (&reward, &discount) in returns.iter().zip(discounts) {
+        for (index, (&reward, &discount)) in returns.iter().zip(discounts).enumerate() {
             // 0 / 0 at γ = 1 is NaN, which `min` and `max` pass over.
             let bound = (reward / (1.0 - discount)).clamp(-UNBOUNDED, UNBOUNDED);
             (*lowest, *highest) = (lowest.min(bound), highest.max(bound));
@@ -86,12 +87,15 @@ impl Rewards {
                 0.0 => add(&mut ending, &[1.0, worth, worth * worth]),
                 _ => add(&mut going_on, &[1.0, worth, worth * worth, leak]),
             }
-            worths.push(worth);
+            worths.extend((!is_wild(index)).then_some(worth));
         }
         let (averages, share) = (&mut self.averages, (returns.len() as f64).recip());
         averages.sample.add(sample.map(|sum| sum * share));
         averages.going_on.add(going_on.map(|sum| sum * share));
         averages.ending.add(ending.map(|sum| sum * share));
+        if worths.is_empty() {
+            return;
+        }
         // Where nearly all samples are alike, the others are all that there is to learn from.
         let cuts = [(UNUSUAL * worths.len() as f64) as usize, 0];
         let ends = cuts.into_iter().map(|cut| {

@@ -85,12 +85,10 @@ impl Runner {
     }
 
     /// Puts the returns of a batch that is to be learned from in the critics' units. Also gives the
-    /// share of each sample's error that counts, unless all do.
+    /// share of each sample's error that counts.
     pub fn convert(&mut self, batch: &mut Batch) -> (Limits, Vec<f32>) {
         self.snapshot.take();
-        let units = &mut self.learner.units;
-        let shares = units.tame(&batch.returns, &batch.discounts, &mut batch.weights);
-        (units.convert(&mut batch.returns, &batch.discounts), shares)
+        self.learner.units.convert(&mut batch.returns, &batch.discounts, &mut batch.weights)
     }
 
     /// Forgets the samples so far, which have turned out to be wrong.

@@ -66,9 +66,21 @@ impl Units {
         }
     }
 
-    /// Takes note of a batch, and puts its returns in the critics' units.
-    pub fn convert(&mut self, returns: &mut [f32], discounts: &[f32]) -> Limits {
-        self.seen.rewards.observe(returns, discounts);
+    /// Takes note of a batch, and puts its returns in the critics' units. Also gives the share of
+    /// each sample's error that counts, by whose square it multiplies the weights.
+    pub fn convert(
+        &mut self,
+        returns: &mut [f32],
+        discounts: &[f32],
+        weights: &mut Option<Vec<f32>>,
+    ) -> (Limits, Vec<f32>) {
+        let mut shares = vec![1.0; returns.len()];
+        if self.clips_targets && self.kind == ValueUnits::Step {
+            self.tame(returns, discounts, &mut shares);
+            let weights = weights.get_or_insert_with(|| vec![1.0; shares.len()]);
+            weights.iter_mut().zip(&shares).for_each(|(weight, share)| *weight *= share * share);
+        }
+        self.seen.rewards.observe(returns, discounts, |sample| shares[sample] < 1.0);
         let Scale { scale, offset } = self.scale();
         for (reward, &discount) in returns.iter_mut().zip(discounts) {
             *reward = ((f64::from(*reward) - (1.0 - f64::from(discount)) * offset) / scale) as f32;
@@ -78,37 +90,23 @@ impl Units {
         let alpha = self.seen.fixed_alpha.map_or_else(floor, |fixed| fixed / scale);
         let range =
             self.seen.rewards.value_range.map(|end| ((f64::from(end) - offset) / scale) as f32);
-        Limits {
-            value_range: self.clips_targets.then_some(range),
-            log_alpha_floor: Some(alpha.ln() as f32),
-        }
+        let value_range = self.clips_targets.then_some(range);
+        (Limits { value_range, log_alpha_floor: Some(alpha.ln() as f32) }, shares)
     }
 
     /// A few wild costs would swamp the gradient, and the critics would learn each by heart. So they
     /// count less until there are enough samples to tell where they come. A rare gain counts in full,
     /// as it may be the goal.
-    ///
-    /// Gives the share of each sample's error that counts, and multiplies its weight by the square.
-    pub fn tame(
-        &self,
-        returns: &[f32],
-        discounts: &[f32],
-        weights: &mut Option<Vec<f32>>,
-    ) -> Vec<f32> {
-        if !self.clips_targets || self.kind != ValueUnits::Step {
-            return Vec::new();
-        }
+    fn tame(&self, returns: &[f32], discounts: &[f32], shares: &mut [f32]) {
         let spans = (0.1 * (self.seen.rewards.batches() as f64).sqrt()).max(TAME_SPANS);
         let (tame, lowest) =
             ((spans * self.span()) as f32, self.seen.rewards.usual_range()[0] as f32);
-        let share = |(&reward, &discount): (&f32, &f32)| {
+        for ((share, &reward), &discount) in shares.iter_mut().zip(returns).zip(discounts) {
             let excess = lowest * (1.0 - discount).max(LEAST_LEAK as f32) - reward;
-            if discount > 0.0 && excess > tame && tame > 0.0 { tame / excess } else { 1.0 }
-        };
-        let shares: Vec<_> = returns.iter().zip(discounts).map(share).collect();
-        let weights = weights.get_or_insert_with(|| vec![1.0; shares.len()]);
-        weights.iter_mut().zip(&shares).for_each(|(weight, share)| *weight *= share * share);
-        shares
+            if discount > 0.0 && excess > tame && tame > 0.0 {
+                *share = tame / excess;
+            }
+        }
     }
 
     pub fn scale(&self) -> Scale {
