@@ -84,6 +84,26 @@ fn alpha_settles_where_the_entropy_meets_its_target_or_at_its_floor() {
 }
 
 #[test]
+fn a_tuned_temperature_does_not_pay_for_staying_alive() {
+    // Of three actions one goes on, one ends the episode, and one ends it with a prize.
+    let rule = |_, action: Action<'_>, step: &mut Step| {
+        step.reward = matches!(action, Action::Discrete(2)).into();
+        step.terminated = !matches!(action, Action::Discrete(0));
+    };
+    let value_of_going_on = |centred: bool| {
+        let task = Counter { actions: ActionSpace::Discrete(3), rule, ..Counter::new(9) }.task();
+        let changes =
+            format!("steps = 6000\nlr = 3e-3\nbatch = 64\ntemperature.centred = {centred}");
+        let mut trainer = start(task, &changes);
+        trainer.train().unwrap();
+        let features = trainer.policy().unwrap().scaling().features(&[0.0], &cpu());
+        download(trainer.learner().critics().forward(features))[0]
+    };
+    let (centred, plain) = (value_of_going_on(true), value_of_going_on(false));
+    assert!(centred < 1.0 && plain > 1.0, "{centred} when centred, {plain} when not");
+}
+
+#[test]
 fn the_policy_that_is_kept_follows_the_one_that_trains_and_does_not_change_it() {
     let [mut latest, mut averaged] =
         ["policy_tau = 1", "policy_tau = 0.25"].map(|tau| start(built_in("pendulum"), tau));

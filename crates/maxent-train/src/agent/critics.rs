@@ -151,9 +151,6 @@ impl Critics {
         let [lowest, highest] = [0, 1].map(|end| range.clone().narrow(0, end, 1));
         let Some(Bonus { alpha, next, .. }) = bonus else { return [lowest, highest] };
         let weight = alpha * self.later_steps;
-        if self.choices.is_some() {
-            return [lowest, highest + weight * self.largest_entropy];
-        }
         [
             lowest + weight.clone() * next.clone().min().clamp_max(0.0),
             highest + weight * next.max().clamp_min(self.largest_entropy),

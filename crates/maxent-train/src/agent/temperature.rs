@@ -4,7 +4,7 @@ use maxent_nets::upload;
 use maxent_ops::{Adam, adam_step};
 
 use super::{
-    State, Turn,
+    Bonus, State, Turn,
     model::{optimised_state, overwrite},
 };
 use crate::TemperatureConfig;
@@ -35,6 +35,14 @@ impl Temperature {
             overwrite(&mut self.log_alpha, fixed);
         }
         self.alpha()
+    }
+
+    /// What a soft target earns for the entropies at the next and the passed states.
+    pub fn bonus(&self, next: Tensor<1>, passed: Option<Tensor<1>>) -> Bonus {
+        let TemperatureConfig { tuned, centred, target_entropy, .. } = self.config;
+        let paid =
+            |entropy: Tensor<1>| if tuned && centred { entropy - target_entropy } else { entropy };
+        Bonus { alpha: self.alpha(), next: paid(next), passed: passed.map(paid) }
     }
 
     /// One step towards the α at which the mean of `entropy` is the target, unless α is fixed.

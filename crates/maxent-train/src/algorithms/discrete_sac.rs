@@ -4,7 +4,7 @@ use burn::tensor::{Tensor, activation::log_softmax};
 use maxent_loss::{categorical_entropy, discrete_actor_loss};
 use maxent_nets::{AnyNetwork, Head};
 
-use crate::agent::{Agent, Bonus, Critics, Model, State, Temperature, Turn, Update};
+use crate::agent::{Agent, Critics, Model, State, Temperature, Turn, Update};
 
 #[derive(Clone)]
 pub struct DiscreteSac {
@@ -24,7 +24,7 @@ impl Agent for DiscreteSac {
         let at = |inputs| log_probs(&self.actor.current(), inputs);
         let next = at(&batch.next_inputs);
         let passed = batch.passed.as_ref().map(|passed| categorical_entropy(at(&passed.inputs)));
-        let bonus = Bonus { alpha: alpha.clone(), next: categorical_entropy(next.clone()), passed };
+        let bonus = self.temperature.bonus(categorical_entropy(next.clone()), passed);
         let (mut update, q) = self.critics.learn_choices(turn, |_| (next.exp(), bonus));
         if !turn.steps_policy {
             return update;

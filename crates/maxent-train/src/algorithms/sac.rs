@@ -4,7 +4,7 @@ use burn::tensor::Tensor;
 use maxent_nets::{AnyNetwork, Head, Sample, squashed_gaussian};
 use maxent_ops::mean_actor_loss;
 
-use crate::agent::{Agent, Bonus, Critics, Model, State, Temperature, Turn, Update};
+use crate::agent::{Agent, Critics, Model, State, Temperature, Turn, Update};
 
 #[derive(Clone)]
 pub struct Sac {
@@ -26,7 +26,7 @@ impl Agent for Sac {
         let passed = batch.passed.as_ref().map(|at| -draw(&actor, &at.inputs, &at.noise).log_prob);
         // Adam writes in place only to weights that nothing else holds.
         drop(actor);
-        let bonus = Bonus { alpha: alpha.clone(), next: -next.log_prob, passed };
+        let bonus = self.temperature.bonus(-next.log_prob, passed);
         let mut update = self.critics.learn(turn, next.action, Some(bonus));
         if !turn.steps_policy {
             return update;

@@ -4,7 +4,7 @@ use burn::tensor::Tensor;
 use maxent_loss::{CriticMix, categorical_entropy, soft_policy};
 use maxent_nets::{AnyNetwork, Head, download};
 
-use crate::agent::{Agent, Bonus, Critics, State, Temperature, Turn, Update};
+use crate::agent::{Agent, Critics, State, Temperature, Turn, Update};
 
 #[derive(Clone)]
 pub struct SoftQ {
@@ -30,7 +30,7 @@ impl Agent for SoftQ {
         let (mut update, q) = self.critics.learn_choices(turn, |next_q| {
             let log_probs = soft_policy(next_q, alpha.clone());
             let next = categorical_entropy(log_probs.clone());
-            (log_probs.exp(), Bonus { alpha: alpha.clone(), next, passed })
+            (log_probs.exp(), self.temperature.bonus(next, passed))
         });
 
         let entropy = update.entropy.insert(entropy_by(q));

@@ -32,7 +32,10 @@ impl Config {
         let plain = Self::plain(spec);
         match spec.actions {
             _ if spec.has_goals() => plain.for_goals(spec),
-            ActionSpace::Discrete(_) => Self { tau: 0.04, ..plain },
+            ActionSpace::Discrete(_) => {
+                let temperature = TemperatureConfig { centred: true, ..plain.temperature };
+                Self { tau: 0.04, temperature, ..plain }
+            }
             _ if spec.actions.dim() >= FEWEST_ACTIONS_FOR_DISTRIBUTIONS => plain.distributional(),
             _ => plain,
         }
@@ -98,6 +101,7 @@ impl Config {
                 floor: 0.0,
                 relative_floor: 0.0,
                 target_entropy,
+                centred: false,
             },
             exploration: ExplorationConfig { random_share: 0.0, noise: 0.2, persistence: 0.0 },
             eval: EvalConfig::default(),

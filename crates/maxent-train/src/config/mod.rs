@@ -185,6 +185,9 @@ pub struct TemperatureConfig {
     pub relative_floor: f64,
     /// The entropy that tuning aims at, in nats, with continuous actions scaled to [−1, 1].
     pub target_entropy: f64,
+    /// Whether a tuned α pays only for the entropy above that, so that it does not pay for staying alive.
+    #[serde(default)]
+    pub centred: bool,
 }
 
 /// Randomness in the actions taken, beyond the policy's own.
