@@ -26,8 +26,9 @@ from sklearn.mixture import GaussianMixture
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 MAXENT = Path(os.environ.get("CARGO_TARGET_DIR", REPOSITORY / "target")) / "release" / "maxent"
-SMALL = "pendulum --steps 10000 --hidden 64,64 --batch 100 --lr 1e-3 --textbook"
-MEDIUM = "pendulum --steps 4000 --hidden 256,256 --batch 256 --lr 1e-3 --textbook"
+EQUAL_WORK = "--textbook --lr 1e-3 --set precision=f32"
+SMALL = f"pendulum --steps 10000 --hidden 64,64 --batch 100 {EQUAL_WORK}"
+MEDIUM = f"pendulum --steps 4000 --hidden 256,256 --batch 256 {EQUAL_WORK}"
 SHAPES = {
     "small": "64×64, batch 100",
     "medium": "256×256, batch 256",

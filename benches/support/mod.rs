@@ -35,10 +35,11 @@ pub fn noise_task(state_dim: usize, actions: ActionSpace) -> Fallible<Task> {
     Ok(Task::new("noise", move || Noise(spec.clone(), Rng::new(0)))?)
 }
 
-/// Textbook SAC, a warm-up of 5,000 steps, and then `burst` updates in each step.
+/// Textbook SAC in f32, a warm-up of 5,000 steps, and then `burst` updates in each step.
 pub fn bursts(task: &Task, hidden: &[usize], batch: usize, burst: f64) -> Config {
     let mut config = maxent::textbook_preset(task);
     (config.hidden, config.batch) = (hidden.into(), batch);
+    config.precision = maxent::ops::Precision::F32;
     (config.warmup_steps, config.updates_per_step, config.eval.every) = (5000, burst, 0);
     config
 }

@@ -1,7 +1,7 @@
 //! From the exact solution to a learned one: solves two MDPs at two temperatures, trains soft
 //! Q-learning and discrete SAC on each, and prints how far they end from q* and π*.
 //!
-//! Arguments are further settings in TOML, such as `seed=1`.
+//! Arguments are further settings in TOML, such as `seed=1`, or the text of `distributions.toml`.
 
 mod compare;
 
