@@ -163,12 +163,9 @@ fn paired(numbers: &[f32]) -> __m512 {
 fn zipped(even: __m512, odd: __m512) -> __m512 {
     let order: [u16; 32] = array::from_fn(|index| (index / 2 + index % 2 * LANES) as u16);
     // SAFETY: any 64 bytes are a vector of either kind.
-    unsafe {
-        transmute(_mm512_permutexvar_epi16(
-            transmute(order),
-            transmute(_mm512_cvtne2ps_pbh(odd, even)),
-        ))
-    }
+    let halves = unsafe { transmute::<__m512bh, __m512i>(_mm512_cvtne2ps_pbh(odd, even)) };
+    let order = pulp::cast(order);
+    _mm512_castsi512_ps(_mm512_permutexvar_epi16(order, halves))
 }
 
 /// Four perfect shuffles transpose 16 by 16.

@@ -199,7 +199,8 @@ fn normalise_backward(
     let (along, total) = (across_lines(along), across_lines(total));
     #[comptime]
     if let ComptimeOption::Some(sums) = weight_gradient {
-        if first == 0 && rows > 0 {
+        let writes = first == 0 && rows > 0;
+        if writes {
             sums[gain] = along;
             sums[gain + width] = total;
         }
