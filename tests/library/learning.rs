@@ -90,17 +90,20 @@ fn a_tuned_temperature_does_not_pay_for_staying_alive() {
         step.reward = matches!(action, Action::Discrete(2)).into();
         step.terminated = !matches!(action, Action::Discrete(0));
     };
-    let value_of_going_on = |centred: bool| {
+    for centred in [true, false] {
         let task = Counter { actions: ActionSpace::Discrete(3), rule, ..Counter::new(9) }.task();
-        let changes =
-            format!("steps = 6000\nlr = 3e-3\nbatch = 64\ntemperature.centred = {centred}");
-        let mut trainer = start(task, &changes);
+        let changes = "steps = 6000\nlr = 3e-3\nbatch = 64\ngamma = 0.5\ntemperature.centred";
+        let mut trainer = start(task, &format!("{changes} = {centred}"));
         trainer.train().unwrap();
         let features = trainer.policy().unwrap().scaling().features(&[0.0], &cpu());
-        download(trainer.learner().critics().forward(features))[0]
-    };
-    let (centred, plain) = (value_of_going_on(true), value_of_going_on(false));
-    assert!(centred < 1.0 && plain > 1.0, "{centred} when centred, {plain} when not");
+        let q = download(trainer.learner().critics().forward(features).mean_dim(0));
+        let alpha = trainer.learner().temperature();
+        let soft_value = alpha * q.iter().map(|q| (q / alpha).exp()).sum::<f32>().ln();
+        let owed = alpha * trainer.config().temperature.target_entropy as f32;
+        assert!(owed > 0.1, "{owed}");
+        let going_on = 0.5 * (soft_value - f32::from(centred) * owed);
+        assert_close(&q, &[going_on, 0.0, 1.0], 0.02, centred);
+    }
 }
 
 #[test]

@@ -122,7 +122,7 @@ fn a_task_with_one_instance_takes_every_command() {
 fn a_policy_that_needs_its_randomness_is_pointed_out() {
     let desk = desk();
     assert!(
-        desk.notes(&format!("train gym:habits:Door-v0 {SMALL} --steps 2500 --out run"))
+        desk.notes(&format!("train gym:habits:Door-v0 {SMALL} --steps 5000 --out run"))
             .contains("--stochastic")
     );
     assert!(desk.notes("eval run").contains("--stochastic"));

@@ -204,7 +204,8 @@ mod tests {
     fn a_whole_file_of_the_first_version_brings_its_learner() {
         let first: Table = FIRST_LEARNER.parse().unwrap();
         let mut old = Table::try_from(defaults()).unwrap();
-        old.retain(|key, _| !first.contains_key(key));
+        old.retain(|key, value| value.is_table() || !first.contains_key(key));
+        old["temperature"].as_table_mut().unwrap().remove("centred");
         let in_a_checkpoint: Config = old.clone().try_into().unwrap();
         assert_ne!(in_a_checkpoint, defaults());
         assert_eq!(applied(&old.to_string()).unwrap(), in_a_checkpoint);
