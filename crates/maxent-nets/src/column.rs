@@ -63,7 +63,8 @@ impl Column {
 
     /// The farthest readings count less, the more they would outweigh all the others. Readings at
     /// the centre do not make the rest rare: a flag that is seldom raised is not wild.
-    pub fn robust_moments(&self) -> Moments {
+    /// Nor is one that leaves the deviation near `plausible`.
+    pub fn robust_moments(&self, plausible: f64) -> Moments {
         let (mut usual, mut far) = (Sums::default(), Sums::default());
         let mut quota = RARE * self.off_centre().0[0];
         for (_, sums) in self.rings.iter().rev() {
@@ -73,7 +74,8 @@ impl Column {
         }
         let [without, with] =
             [0.0, 1.0].map(|weight| usual.plus(far, weight).moments(0.0).variance);
-        let excess = if without > 0.0 { (with / without - 1.0).max(0.0) / TOLERATED } else { 0.0 };
+        let base = without.max(plausible * plausible);
+        let excess = if without > 0.0 { (with / base - 1.0).max(0.0) / TOLERATED } else { 0.0 };
         usual.plus(far, (1.0 + excess * excess).recip()).moments(self.centre)
     }
 

@@ -14,6 +14,8 @@ const ROUNDING: f64 = 1e-5;
 /// A goal's numbers share a distance, so one that varies by less than this share of the widest
 /// means little. Magnified, it would tell hindsight's goals from the task's.
 const NARROWEST_GOAL: f64 = 0.05;
+/// Beside goals, a deviation below this share of the widest and below [`FIXED_FLOOR`] is noise.
+const TREMBLE: f64 = 0.1;
 /// So many inputs that flicker all the time are halved.
 const FEW_FLICKERING: f64 = 6.0;
 
@@ -100,21 +102,30 @@ impl Normalizer {
 
     fn refresh_scaling(&mut self) {
         let InputScaling { state_dim, goal_dim, compresses: robust, .. } = self.scaling;
-        let of = if robust { Column::robust_moments } else { Column::moments };
-        let mut moments: Vec<_> = self.columns.iter().map(of).collect();
-        let (achieved, desired) = moments[state_dim..].split_at_mut(goal_dim);
+        let of = |columns: &[Column], plausible: f64| -> Vec<_> {
+            let moments = |column: &Column| {
+                if robust { column.robust_moments(plausible) } else { column.moments() }
+            };
+            columns.iter().map(moments).collect()
+        };
+        let mut goals = of(&self.columns[state_dim..], 0.0);
+        let (achieved, desired) = goals.split_at_mut(goal_dim);
         for (achieved, desired) in achieved.iter_mut().zip(desired) {
             let between = (0.5 * (achieved.mean - desired.mean)).powi(2);
             let variance = 0.5 * (achieved.variance + desired.variance) + between;
             *achieved = Moments { mean: 0.5 * (achieved.mean + desired.mean), variance };
             *desired = *achieved;
         }
-        let widest_goal =
-            moments[state_dim..].iter().map(|of| of.variance.sqrt()).fold(0.0, f64::max);
+        let widest_goal = goals.iter().map(|of| of.variance.sqrt()).fold(0.0, f64::max);
+        // Goals give a size to go by. An object that mostly lies still trembles far below it, and
+        // its rare moves are not wild.
+        let tremble = (TREMBLE * widest_goal).min(FIXED_FLOOR);
+        let moments = of(&self.columns[..state_dim], widest_goal).into_iter().chain(goals);
         let weights = self.weights();
-        for (index, Moments { mean, variance }) in moments.into_iter().enumerate() {
+        for (index, Moments { mean, variance }) in moments.enumerate() {
             let goal_floor = if index < state_dim { 0.0 } else { NARROWEST_GOAL * widest_goal };
-            let floor = if robust { goal_floor.max(ROUNDING * mean.abs()) } else { FIXED_FLOOR };
+            let least = goal_floor.max(tremble).max(ROUNDING * mean.abs());
+            let floor = if robust { least } else { FIXED_FLOOR };
             let scale = (variance.sqrt().max(floor).recip() * weights[index]) as f32;
             self.scaling.mean[index] = mean as f32;
             // The network has learned nothing about an input that has never changed.
@@ -213,6 +224,33 @@ mod tests {
             assert!((kept - 1.0).abs() < 0.1, "{kept}");
         }
         assert!((0.01..0.05).contains(&raised(40, 0.05, force)));
+    }
+
+    #[test]
+    fn beside_goals_trembling_is_not_magnified_and_only_the_huge_is_wild() {
+        let scales_in = |unit: f32| {
+            let mut rng = Rng::new(0);
+            let mut at = |t: usize| {
+                let [noise, achieved, desired] = rng.normals(3).try_into().unwrap();
+                let rarely = |rare: f32, usual: f32| if t % 400 == 399 { rare } else { usual };
+                let state = [1e-6 * noise, rarely(2.0, 1e-4 * noise), rarely(9999.0, noise)];
+                let goals = [achieved, desired].map(|goal| [0.1 * goal * unit]);
+                Observation::with_goals(state.map(|value| value * unit), goals[0], goals[1])
+            };
+            let mut episode = Episode::start(&at(0), 1);
+            for t in 1..4000 {
+                episode.push(&[0.0], &Step { observation: at(t), ..Step::default() });
+            }
+            let actions = ActionSpace::unit_box(1);
+            let spec = EnvSpec { state_dim: 3, goal_dim: 1, actions, max_steps: None };
+            let mut normalizer = Normalizer::new(&spec, false);
+            normalizer.observe(&episode);
+            [0, 1, 2].map(|index| normalizer.scaling().scale[index] * unit)
+        };
+        for scales in [1.0, 1e-6].map(scales_in) {
+            let is_near = |(scale, expected): (&f32, f32)| (scale / expected - 1.0).abs() < 0.05;
+            assert!(scales.iter().zip([100.0, 10.0, 1.0]).all(is_near), "{scales:?}");
+        }
     }
 
     #[test]
