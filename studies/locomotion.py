@@ -1,6 +1,6 @@
 """Gathers the locomotion studies, and prints their tables and draws the README's curves.
 
-    python studies/locomotion.py runs/locomotion runs/ablation
+    python studies/locomotion.py runs/locomotion runs/ablation runs/long
 
 The evaluations of the finished runs in these directories are merged into results/locomotion.csv,
 so the studies may be run piece by piece. With no directory, it goes by that file alone.

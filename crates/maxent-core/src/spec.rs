@@ -123,7 +123,8 @@ pub struct Step {
     pub truncated: bool,
     /// Whether the task is solved now, if it has such a notion.
     pub success: Option<bool>,
-    /// Whatever else the [`GoalRule`] needs to judge this step, in the task's own encoding.
+    /// Whatever else the [goal rule](crate::GoalRule) needs to judge this step, in the task's own
+    /// encoding.
     pub info: Vec<u8>,
 }
 

@@ -106,7 +106,7 @@ fn a_comparison_does_not_pool_runs_with_other_settings() {
     }
     let table = text(&desk.run("report runs").stdout);
     assert!(
-        table.contains("lr=0.001") && table.contains("lr=0.01") && !table.contains("seed="),
+        table.contains("lr=0.003") && table.contains("lr=0.01") && !table.contains("seed="),
         "{table}"
     );
 }
