@@ -34,6 +34,7 @@ mod open;
 mod per;
 mod pick;
 mod prefetch;
+mod priorities;
 mod refit;
 mod replay;
 mod saving;

@@ -1,4 +1,4 @@
-use std::collections::VecDeque;
+use std::{collections::VecDeque, ops::Range};
 
 use maxent_core::Rng;
 
@@ -60,12 +60,11 @@ impl StepTable {
         self.spans.iter().map(|span| span.steps as usize)
     }
 
-    /// The sum of the weights before a step, if the table has it.
-    pub fn offset(&self, pick: Pick) -> Option<u64> {
-        let span =
-            self.spans.get(usize::try_from(pick.episode.checked_sub(self.first_id)?).ok()?)?;
-        (pick.step < span.steps as usize)
-            .then(|| span.start - self.start() + pick.step as u64 * u64::from(span.weight))
+    /// The sums of the weights before and after an episode, if the table has it.
+    #[inline]
+    pub fn offsets(&self, id: u64) -> Option<Range<u64>> {
+        let span = self.spans.get(usize::try_from(id.checked_sub(self.first_id)?).ok()?)?;
+        Some(span.start - self.start()..span.end() - self.start())
     }
 
     /// Adds an episode of at least one step, with a weight from 1 to [`MAX_WEIGHT`].

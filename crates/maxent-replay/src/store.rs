@@ -58,7 +58,13 @@ impl Store {
 
     /// The inverse of [`pick`](Self::pick), or `None` for a step that is not stored.
     pub fn index_of(&self, pick: Pick) -> Option<usize> {
-        self.table.offset(pick).map(|offset| offset as usize)
+        self.indices_of(pick.episode)?.nth(pick.step)
+    }
+
+    /// The indices of an episode's steps, if it is stored.
+    #[inline]
+    pub(crate) fn indices_of(&self, id: u64) -> Option<Range<usize>> {
+        self.table.offsets(id).map(|offsets| offsets.start as usize..offsets.end as usize)
     }
 
     /// An empty store, after this many episodes and steps have come and gone.

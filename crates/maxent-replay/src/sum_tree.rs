@@ -1,5 +1,7 @@
 use std::ops::Range;
 
+use crate::priorities::Slots;
+
 /// The children of a node fill one cache line.
 const FAN_OUT: usize = 16;
 
@@ -16,27 +18,6 @@ pub(crate) struct SumTree {
 impl SumTree {
     pub fn total(&self) -> f64 {
         self.levels.last().map_or(0.0, |top| f64::from(sum(&top[0])))
-    }
-
-    /// The priority of a slot that has been set.
-    pub fn get(&self, slot: usize) -> f32 {
-        self.levels[0].as_flattened()[slot]
-    }
-
-    /// Sets `slots` to a finite priority that is not negative, growing to hold them.
-    pub fn fill(&mut self, slots: Range<usize>, priority: f32) {
-        if slots.is_empty() {
-            return;
-        }
-        self.grow(slots.end);
-        self.levels[0].as_flattened_mut()[slots.clone()].fill(priority);
-        let mut changed = slots;
-        for level in 1..self.levels.len() {
-            changed = changed.start / FAN_OUT..changed.end.div_ceil(FAN_OUT);
-            for node in changed.clone() {
-                self.levels[level].as_flattened_mut()[node] = sum(&self.levels[level - 1][node]);
-            }
-        }
     }
 
     /// The slot at which the running sum passes `mass`. It is never an empty one, even where
@@ -70,6 +51,27 @@ impl SumTree {
                 return;
             }
             self.levels[level].resize(nodes, [0.0; FAN_OUT]);
+        }
+    }
+}
+
+impl Slots for SumTree {
+    fn values(&self) -> &[f32] {
+        self.levels.first().map_or(&[], |leaves| leaves.as_flattened())
+    }
+
+    fn fill(&mut self, slots: Range<usize>, priority: f32) {
+        if slots.is_empty() {
+            return;
+        }
+        self.grow(slots.end);
+        self.levels[0].as_flattened_mut()[slots.clone()].fill(priority);
+        let mut changed = slots;
+        for level in 1..self.levels.len() {
+            changed = changed.start / FAN_OUT..changed.end.div_ceil(FAN_OUT);
+            for node in changed.clone() {
+                self.levels[level].as_flattened_mut()[node] = sum(&self.levels[level - 1][node]);
+            }
         }
     }
 }

@@ -175,3 +175,24 @@ fn with_per_a_steps_chance_is_the_product_of_both_priorities() {
         assert!((weight - expected).abs() < 1e-3, "{weight} for {pick:?}");
     }
 }
+
+#[test]
+fn with_per_it_is_so_too_where_steps_are_proposed_in_fours() {
+    let density = Arc::new(Scripted(Mutex::new(channel().1)));
+    let selector = MepPer::new(Mep::new(every(4, 0), density, Rng::new(0)).unwrap(), default_per());
+    // The first is evicted, so the others wrap round the ring of priorities.
+    let episodes = [40, 50, 2, 47].into_iter().enumerate().map(|(tag, steps)| counting(tag, steps));
+    let mut replay = filled(config(100, 1, HerStrategy::Future), selector, episodes);
+    let surprising = [Pick { episode: 1, step: 49 }, Pick { episode: 3, step: 0 }];
+    replay.record_errors(&surprising, &[32.0; 2]).unwrap();
+
+    let (mut masses, picks) = (Vec::new(), draw(&mut replay, 40_000).picks);
+    for (episode, steps) in [(1, 50), (2, 2), (3, 47)] {
+        let mass = |pick: Pick| episode as f64 * if surprising.contains(&pick) { 8.0 } else { 1.0 };
+        masses.extend((0..steps).map(|step| Pick { episode, step }).map(|pick| (pick, mass(pick))));
+    }
+    let total: f64 = masses.iter().map(|(_, mass)| mass).sum();
+    for (pick, mass) in masses {
+        assert_share(picks.iter().filter(|&&one| one == pick).count(), picks.len(), mass / total);
+    }
+}
