@@ -46,6 +46,12 @@ pub trait Env: Send {
         Ok(())
     }
 
+    /// Follows the announcements to all environments. Those that share a process may hold their
+    /// calls until now, and send them together.
+    fn start_announced(&mut self) -> Result<(), EnvError> {
+        Ok(())
+    }
+
     /// A picture of the present state, for reports. Empty if the task draws nothing.
     fn draw(&self) -> Vec<Shape> {
         Vec::new()

@@ -8,13 +8,17 @@ import json
 import os
 import select
 import signal
+import struct
 import sys
 import time
 import types
+from collections.abc import Iterator
 
 OLDEST_PYTHON = (3, 10)
 # Waking a sleeping process can take a tenth of a simulator's step, so we first look this long.
 POLL_SECONDS = 150e-6
+HOLD_SECONDS = 0.01
+LENGTH = struct.Struct("<I")
 
 link, lifeline, nowhere = os.dup(0), os.dup(1), os.open(os.devnull, os.O_RDWR)
 os.dup2(nowhere, 0)
@@ -44,41 +48,53 @@ def release_forked_child() -> None:
 
 os.register_at_fork(after_in_child=release_forked_child)
 
-unread = bytearray()
+unsent: "list[bytes]" = []
 
 
-def take(count: int) -> bytes:
-    """The next `count` bytes from the parent; none once it has hung up."""
-    while len(unread) < count:
-        until = time.perf_counter() + POLL_SECONDS
-        while not select.select([link], [], [], 0)[0] and time.perf_counter() < until:
-            os.sched_yield()
-        if not (more := os.read(link, 1 << 16)):
-            return b""
-        unread.extend(more)
-    taken = bytes(unread[:count])
-    del unread[:count]
-    return taken
+def messages() -> "Iterator[bytes]":
+    """Those of the parent, until it hangs up.
+
+    The replies to messages that came together go out together, unless they are slow to make.
+    """
+    unread = bytearray()
+    while more := wait_and_read():
+        unread += more
+        start, due = 0, time.perf_counter() + HOLD_SECONDS
+        while (body := start + LENGTH.size) <= len(unread):
+            if (end := body + LENGTH.unpack_from(unread, start)[0]) > len(unread):
+                break
+            yield bytes(unread[body:end])
+            start = end
+            if time.perf_counter() > due:
+                flush()
+        del unread[:start]
+        flush()
 
 
-def receive() -> bytes:
-    return take(int.from_bytes(take(4), "little"))
+def wait_and_read() -> bytes:
+    until = time.perf_counter() + POLL_SECONDS
+    while not select.select([link], [], [], 0)[0] and time.perf_counter() < until:
+        os.sched_yield()
+    return os.read(link, 1 << 16)
 
 
-def send(message: bytes) -> None:
-    rest = memoryview(len(message).to_bytes(4, "little") + message)
+def flush() -> None:
+    rest = memoryview(b"".join([LENGTH.pack(len(reply)) + reply for reply in unsent]))
+    unsent.clear()
     while rest:
         rest = rest[os.write(link, rest) :]
 
 
 def refuse(cause: str) -> None:
-    receive()
-    send(f"!{sys.executable} {cause}".encode())
+    next(requests, None)
+    unsent.append(f"!{sys.executable} {cause}".encode())
+    flush()
     sys.exit()
 
 
+requests = messages()
 try:
-    sources = json.loads(receive())
+    sources = json.loads(next(requests))
     if sys.version_info < OLDEST_PYTHON:
         found, wanted = ("{}.{}".format(*version) for version in (sys.version_info, OLDEST_PYTHON))
         refuse(f"is Python {found}; set MAXENT_PYTHON to Python {wanted} or later")
@@ -89,6 +105,6 @@ try:
     except ImportError as error:
         advice = "run `pip install gymnasium`, or set MAXENT_PYTHON to a Python that has it"
         refuse(f"cannot import Gymnasium ({error}); {advice}")
-    module.serve(receive, send)
-except ConnectionError:
+    module.serve(requests, unsent.append)
+except (ConnectionError, StopIteration):
     pass

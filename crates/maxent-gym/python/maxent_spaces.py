@@ -85,6 +85,7 @@ class Observations:
 
     def __init__(self, space: Any) -> None:
         self.space = space
+        self.array_shape = space.shape if isinstance(space, ARRAY_SPACES) else None
         self.keys: list[str] = []
         self.goal_dim = 0
         size = flat_size(space)
@@ -107,6 +108,8 @@ class Observations:
         return [field for key in keys for field in fields(self.space[key], str(key))]
 
     def encode(self, value: Any) -> bytes:
+        if type(value) is np.ndarray and value.shape == self.array_shape:
+            return value.astype(np.float32, copy=False).tobytes()
         name = "the observation"
         if self.keys:
             return b"".join([flatten_entry(self.space, value, key, name) for key in self.keys])
@@ -123,6 +126,7 @@ class Actions:
                 "in an ActionWrapper that takes one of those"
             )
         self.space: Any = space
+        self.shape_as_sent = space.shape if space.dtype == np.float32 else None
 
     def describe(self) -> dict[str, Any]:
         if isinstance(self.space, spaces.Discrete):
@@ -139,6 +143,8 @@ class Actions:
         return {"shape": shape, "whole": None if space.dtype.kind == "f" else space.dtype.name}
 
     def decode(self, data: bytes) -> Any:
+        if self.shape_as_sent is not None:
+            return np.ndarray(self.shape_as_sent, np.float32, data).copy()
         space = self.space
         if isinstance(space, spaces.Discrete):
             return space.start + int.from_bytes(data, "little")

@@ -17,6 +17,12 @@ from maxent_spaces import Refusal
 INSTALL_ROBOTICS = "`pip install -r requirements/robotics.txt`"
 # The same for every copy and every run: what a constructor draws is part of the task.
 CONSTRUCTOR_SEED = 0
+WRONG_STEP = (
+    "step must return (observation, reward, terminated, truncated, info). Gym's older `done` "
+    "is now `terminated` where the task has ended, and `truncated` at a time limit"
+)
+PLAIN_NUMBERS = (float, np.float32, int)
+LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 # NumPy takes the seed of a generator that was given none from here.
 vars(np.random.bit_generator)["randbits"] = random.getrandbits
@@ -97,23 +103,26 @@ def reset(env: Any, seed: int) -> Any:
 
 def step(env: Any, action: Any) -> tuple[Any, float, Any, Any, Mapping[str, Any]]:
     """The observation, the reward, terminated, truncated and the info."""
-    wrong_form = (
-        "step must return (observation, reward, terminated, truncated, info). Gym's older `done` "
-        "is now `terminated` where the task has ended, and `truncated` at a time limit"
-    )
     try:
         result = env.step(action)
     except ValueError as error:
         # A wrapper has tried to take the result apart.
         if "values to unpack (expected 5" not in str(error):
             raise
-        raise Refusal(f"{wrong_form} ({error})") from None
+        raise Refusal(f"{WRONG_STEP} ({error})") from None
     if not (isinstance(result, (tuple, list)) and len(result) == 5):
-        raise Refusal(wrong_form)
+        raise Refusal(WRONG_STEP)
     observation, reward, terminated, truncated, info = result
+    if type(info) is not dict and not isinstance(info, Mapping | None):
+        raise Refusal(f"the info of a step must be a dict, not {info!r}; return {{}} for none")
+    return observation, as_float32(reward), terminated, truncated, info or {}
+
+
+def as_float32(reward: Any) -> float:
+    """A number that fits 32 bits, or an infinity."""
+    if isinstance(reward, PLAIN_NUMBERS) and abs(number := float(reward)) < LARGEST_FLOAT32:
+        return number
     rewards = np.asarray(reward)
     if rewards.size != 1 or rewards.dtype.kind not in "biuf":
         raise Refusal(f"the reward must be one number, not {reward!r}")
-    if type(info) is not dict and not isinstance(info, Mapping | None):
-        raise Refusal(f"the info of a step must be a dict, not {info!r}; return {{}} for none")
-    return observation, rewards.astype(np.float32).item(), terminated, truncated, info or {}
+    return float(rewards.astype(np.float32).item())

@@ -9,7 +9,7 @@ import gc
 import json
 import struct
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import gymnasium as gym
@@ -98,7 +98,7 @@ def explain(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}\n{''.join(report.format())}".rstrip()
 
 
-def serve(receive: Callable[[], bytes], send: Callable[[bytes], None]) -> None:
+def serve(requests: Iterable[bytes], send: Callable[[bytes], None]) -> None:
     """Answers requests until the parent hangs up."""
     slots: dict[int, Slot] = collections.defaultdict(Slot)
     handlers = {
@@ -110,7 +110,7 @@ def serve(receive: Callable[[], bytes], send: Callable[[bytes], None]) -> None:
         b"J": Slot.judge,
     }
     try:
-        while request := receive():
+        for request in requests:
             try:
                 reply = b"=" + handlers[request[1:2]](slots[request[0]], request[2:])
             except (Exception, SystemExit) as error:  # noqa: BLE001 - the parent reports it

@@ -13,8 +13,9 @@ use crate::{
 /// A Gymnasium environment in a worker process, which ends when its last environment is dropped
 /// or this process ends.
 ///
-/// An announced call starts at once. Goals may be judged before its result is collected, and a
-/// reset abandons it, but a step other than the announced call is an error.
+/// An announced call starts at once, or in a worker that is shared with
+/// [`start_announced`](Env::start_announced). Goals may be judged before its result is collected,
+/// and a reset abandons it, but a step other than the announced call is an error.
 #[derive(Debug)]
 pub struct GymEnv {
     worker: Arc<Mutex<Worker>>,
@@ -61,9 +62,9 @@ impl GymEnv {
                 Err(lock(&self.worker).error(&request, cause))
             }
             None => {
-                lock(&self.worker).send(self.slot, &request)?;
+                lock(&self.worker).queue(self.slot, &request)?;
                 self.announced = Some(Announced { request, reply: None });
-                Ok(())
+                if Arc::strong_count(&self.worker) == 1 { self.start_announced() } else { Ok(()) }
             }
         }
     }
@@ -124,6 +125,11 @@ impl Env for GymEnv {
 
     fn announce_step(&mut self, action: Action<'_>) -> Result<(), EnvError> {
         self.announce(Request::step(action, &self.spec.actions)?)
+    }
+
+    fn start_announced(&mut self) -> Result<(), EnvError> {
+        let Some(Announced { request, .. }) = &self.announced else { return Ok(()) };
+        lock(&self.worker).flush(request)
     }
 }
 

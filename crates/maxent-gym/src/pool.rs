@@ -1,8 +1,9 @@
 //! Many environments of one task in few processes.
 
 use std::{
+    mem,
     num::NonZero,
-    sync::{Arc, Mutex, Weak},
+    sync::{Arc, Mutex, MutexGuard, Weak},
     thread,
 };
 
@@ -22,7 +23,16 @@ use crate::{
 pub struct GymPool {
     id: String,
     config: GymConfig,
-    hosts: Mutex<Vec<Host>>,
+    hosts: Mutex<Hosts>,
+}
+
+#[derive(Debug, Default)]
+struct Hosts {
+    running: Vec<Host>,
+    starting: usize,
+    /// Nearly every use needs a second worker, so it imports Gymnasium beside the first.
+    spare: Option<Worker>,
+    has_begun: bool,
 }
 
 #[derive(Debug)]
@@ -40,24 +50,44 @@ impl GymPool {
 
     /// Starts one more environment.
     pub fn spawn(&self) -> Result<GymEnv, EnvError> {
-        if let Some((worker, slot)) = self.free_slot() {
+        let mut hosts = self.hosts();
+        if let Some((worker, slot)) = hosts.free_slot() {
+            drop(hosts);
             return GymEnv::open(worker, slot);
         }
-        let env = GymEnv::spawn(&self.id, &self.config)?;
-        let host = env.shareable_worker().map(|worker| Host { worker, slots_taken: 1 });
-        self.hosts.lock().expect("nothing panics with this lock").extend(host);
-        Ok(env)
+        hosts.starting += 1;
+        let start = || Worker::start(&self.id, &self.config);
+        let worker = hosts.spare.take().map_or_else(start, Ok);
+        if !mem::replace(&mut hosts.has_begun, true) && cores() > 1 {
+            hosts.spare = start().ok();
+        }
+        drop(hosts);
+        let env = worker.and_then(|worker| GymEnv::open(Arc::new(Mutex::new(worker)), 0));
+        let worker = env.as_ref().ok().and_then(GymEnv::shareable_worker);
+        let mut hosts = self.hosts();
+        hosts.starting -= 1;
+        hosts.running.extend(worker.map(|worker| Host { worker, slots_taken: 1 }));
+        env
     }
 
-    fn free_slot(&self) -> Option<(Arc<Mutex<Worker>>, u8)> {
-        let mut hosts = self.hosts.lock().expect("nothing panics with this lock");
-        hosts.retain(|host| host.worker.strong_count() > 0);
-        if hosts.len() < thread::available_parallelism().map_or(1, NonZero::get) {
+    fn hosts(&self) -> MutexGuard<'_, Hosts> {
+        self.hosts.lock().expect("nothing panics with this lock")
+    }
+}
+
+impl Hosts {
+    fn free_slot(&mut self) -> Option<(Arc<Mutex<Worker>>, u8)> {
+        self.running.retain(|host| host.worker.strong_count() > 0);
+        if self.running.len() + self.starting < cores() {
             return None;
         }
-        let host = hosts.iter_mut().min_by_key(|host| host.slots_taken)?;
+        let host = self.running.iter_mut().min_by_key(|host| host.slots_taken)?;
         let worker = host.worker.upgrade().filter(|_| host.slots_taken < MOST_SLOTS)?;
         host.slots_taken += 1;
         Some((worker, host.slots_taken - 1))
     }
+}
+
+fn cores() -> usize {
+    thread::available_parallelism().map_or(1, NonZero::get)
 }

@@ -16,7 +16,6 @@ use std::{
 use maxent_core::Interrupt;
 
 /// How often a wait looks at the clock and the interrupt.
-#[cfg(unix)]
 const GLANCE: Duration = Duration::from_millis(100);
 /// How long a call may go on after an interrupt. One that ends in time keeps the resume exact.
 const AFTER_INTERRUPT: Duration = Duration::from_secs(1);
@@ -39,6 +38,7 @@ const THREAD_VARIABLES: [&str; 4] =
 pub struct Process {
     child: Child,
     link: BufReader<Link>,
+    unsent: Vec<u8>,
     /// When this closes, as it does however we end, the worker's whole process group is killed.
     lifeline: Socket,
 }
@@ -53,13 +53,16 @@ struct Link {
 impl Read for Link {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         use ErrorKind::{Interrupted, TimedOut, WouldBlock};
-        let (started, mut interrupted) = (Instant::now(), None);
+        let (mut waited, mut interrupted) = (Duration::ZERO, None);
         loop {
+            let asked = Instant::now();
             match self.socket.read(buffer) {
                 Err(error) if matches!(error.kind(), Interrupted | TimedOut | WouldBlock) => {}
                 outcome => return outcome,
             }
-            if started.elapsed() >= self.timeout {
+            // Time in which this process was suspended does not count against the worker.
+            waited += asked.elapsed().min(GLANCE);
+            if waited >= self.timeout {
                 return Err(TimedOut.into());
             }
             if self.interrupt.is_raised()
@@ -94,7 +97,7 @@ impl Process {
         // In a group of its own, the worker does not get the terminal's Ctrl-C.
         let child = command.process_group(0).spawn()?;
         let link = BufReader::new(Link { socket, timeout: Duration::MAX, interrupt });
-        Ok(Self { child, link, lifeline })
+        Ok(Self { child, link, unsent: Vec::new(), lifeline })
     }
 
     #[cfg(not(unix))]
@@ -107,10 +110,19 @@ impl Process {
         self.link.get_ref().socket.set_write_timeout(Some(timeout))
     }
 
-    pub fn send(&mut self, message: &[u8]) -> io::Result<()> {
-        let length = u32::try_from(message.len()).map_err(io::Error::other)?;
-        // One write, so that the worker wakes once.
-        self.link.get_mut().socket.write_all(&[&length.to_le_bytes(), message].concat())
+    /// Adds a message of these `parts` to those that the next [`flush`](Self::flush) sends.
+    pub fn queue(&mut self, parts: &[&[u8]]) -> io::Result<()> {
+        let length = u32::try_from(parts.iter().map(|part| part.len()).sum::<usize>());
+        self.unsent.extend(length.map_err(io::Error::other)?.to_le_bytes());
+        parts.iter().for_each(|part| self.unsent.extend_from_slice(part));
+        Ok(())
+    }
+
+    /// One write, so that the worker wakes once.
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.link.get_mut().socket.write_all(&self.unsent)?;
+        self.unsent.clear();
+        Ok(())
     }
 
     pub fn receive(&mut self) -> io::Result<Vec<u8>> {

@@ -38,11 +38,19 @@ impl Request {
     }
 
     pub fn step(action: Action<'_>, space: &ActionSpace) -> Result<Self, EnvError> {
-        let data = match space {
-            ActionSpace::Continuous(_) => cast_slice(action.continuous(space.dim())?),
-            ActionSpace::Discrete(count) => &action.discrete(*count)?.to_le_bytes()[..],
-        };
-        Ok(Self::new("step", b'S', data))
+        let mut request = Self::new("step", b'S', &[]);
+        match space {
+            ActionSpace::Continuous(bounds) => {
+                let limits = bounds.low().iter().zip(bounds.high());
+                for (value, (low, high)) in action.continuous(space.dim())?.iter().zip(limits) {
+                    request.bytes.extend(value.clamp(*low, *high).to_le_bytes());
+                }
+            }
+            ActionSpace::Discrete(count) => {
+                request.bytes.extend(action.discrete(*count)?.to_le_bytes());
+            }
+        }
+        Ok(request)
     }
 
     /// Each distinct info is sent once, so that the worker decodes it once.

@@ -1,7 +1,7 @@
 //! Requests and replies, with every way that they can fail put into words.
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::VecDeque,
     fmt::Display,
     io::{self, ErrorKind},
     time::Duration,
@@ -38,7 +38,7 @@ pub struct Worker {
     /// The slots whose replies are still to come, in order.
     awaited: VecDeque<u8>,
     /// Replies that were read on the way to another.
-    arrived: HashMap<u8, Vec<u8>>,
+    arrived: [Option<Vec<u8>>; MOST_SLOTS as usize],
     /// Why the worker is gone, if it is. Every later call fails with this.
     loss: Option<EnvError>,
 }
@@ -63,13 +63,14 @@ impl Worker {
             config: config.clone(),
             timeout: *start_timeout,
             awaited: VecDeque::new(),
-            arrived: HashMap::new(),
+            arrived: Default::default(),
             loss: None,
         };
         let modules = serde_json::to_vec(&MODULES).map_err(EnvError::new)?;
         let request = Request::open(id);
         worker.set_timeout(&request, *start_timeout)?;
-        worker.attempt(&request, |process| process.send(&modules))?;
+        worker.attempt(&request, |process| process.queue(&[&modules]))?;
+        worker.flush(&request)?;
         Ok(worker)
     }
 
@@ -90,23 +91,28 @@ impl Worker {
     }
 
     pub fn call(&mut self, slot: u8, request: &Request) -> Result<Vec<u8>, EnvError> {
-        self.send(slot, request)?;
+        self.queue(slot, request)?;
         self.receive(slot, request)
     }
 
-    pub fn send(&mut self, slot: u8, request: &Request) -> Result<(), EnvError> {
+    pub fn queue(&mut self, slot: u8, request: &Request) -> Result<(), EnvError> {
         while request.bytes.len() > LONGEST_QUEUED_REQUEST && !self.awaited.is_empty() {
             self.read_reply(request)?;
         }
-        self.attempt(request, |process| process.send(&[&[slot], &request.bytes[..]].concat()))?;
+        self.attempt(request, |process| process.queue(&[&[slot], &request.bytes]))?;
         self.awaited.push_back(slot);
         Ok(())
+    }
+
+    /// Starts the requests so far. Waiting for a reply does so too.
+    pub fn flush(&mut self, for_sake_of: &Request) -> Result<(), EnvError> {
+        self.attempt(for_sake_of, Process::flush)
     }
 
     /// The data of the reply to `request`, which `slot` has sent.
     pub fn receive(&mut self, slot: u8, request: &Request) -> Result<Vec<u8>, EnvError> {
         let reply = loop {
-            match self.arrived.remove(&slot) {
+            match self.arrived[usize::from(slot)].take() {
                 Some(reply) => break reply,
                 None => self.read_reply(request)?,
             }
@@ -119,8 +125,11 @@ impl Worker {
     }
 
     fn read_reply(&mut self, for_sake_of: &Request) -> Result<(), EnvError> {
+        self.flush(for_sake_of)?;
         let reply = self.attempt(for_sake_of, Process::receive)?;
-        self.arrived.extend(self.awaited.pop_front().map(|slot| (slot, reply)));
+        if let Some(slot) = self.awaited.pop_front() {
+            self.arrived[usize::from(slot)] = Some(reply);
+        }
         Ok(())
     }
 

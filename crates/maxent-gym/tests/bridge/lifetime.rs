@@ -99,6 +99,24 @@ fn a_stuck_worker_ends_when_its_parent_is_killed() {
 
 #[test]
 #[ignore = "needs Python with Gymnasium-Robotics"]
+fn time_in_which_the_parent_is_suspended_does_not_count_against_a_worker() {
+    let Some(mut command) = rerun() else {
+        let config = GymConfig { step_timeout: Duration::from_secs(2), ..GymConfig::default() };
+        let mut env = GymEnv::spawn(&user_id("Hangs"), &config).unwrap();
+        let (worker, parent) = (processes(&mut env).remove(0), std::process::id());
+        signal("STOP", &worker);
+        let script = format!(
+            "sleep 0.2; kill -STOP {parent}; sleep 2.2; kill -CONT {parent}; sleep 0.2; kill -CONT {worker}"
+        );
+        let mut shell = Command::new("sh").args(["-c", &script]).spawn().unwrap();
+        env.step(Action::Discrete(0)).unwrap();
+        return assert!(shell.wait().unwrap().success());
+    };
+    assert!(command.output().unwrap().status.success());
+}
+
+#[test]
+#[ignore = "needs Python with Gymnasium-Robotics"]
 fn what_a_task_prints_goes_to_stderr() {
     let Some(mut command) = rerun() else { return drop(started("Noisy")) };
     let output = command.output().unwrap();

@@ -124,7 +124,11 @@ impl Experience {
         for (env, action) in self.envs.iter_mut().zip(actions.chunks(space.dim())) {
             env.announce_step(space.to_task_units(action, &mut scaled))?;
         }
-        Ok(())
+        self.start_announced()
+    }
+
+    fn start_announced(&mut self) -> Result<(), EnvError> {
+        self.envs.iter_mut().try_for_each(|env| env.start_announced())
     }
 
     /// Takes one step in each environment, and restarts those whose episode ended.
@@ -151,6 +155,7 @@ impl Experience {
         for &index in &ended {
             self.envs[index].announce_reset(self.lanes[index].next_seed())?;
         }
+        self.start_announced()?;
         ended.into_iter().try_for_each(|index| self.restart(index))?;
         self.tally.timeouts.decide(&mut self.replay);
         (!self.tally.reset_seems_broken(self.lanes.len())).ok_or(TrainError::BrokenReset)

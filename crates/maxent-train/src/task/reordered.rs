@@ -57,6 +57,10 @@ impl Env for Reordered {
         self.env.announce_step(action)
     }
 
+    fn start_announced(&mut self) -> Result<(), EnvError> {
+        self.env.start_announced()
+    }
+
     fn draw(&self) -> Vec<Shape> {
         self.env.draw()
     }
