@@ -13,5 +13,6 @@ mod learning;
 mod own_agent;
 mod own_parts;
 mod resume;
+mod row_blocks;
 mod support;
 mod units;

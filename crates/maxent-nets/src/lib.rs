@@ -18,6 +18,7 @@ mod head;
 mod network;
 mod normalizer;
 mod onnx;
+mod parameters;
 mod policy;
 mod readout;
 mod scaling;
@@ -31,7 +32,7 @@ pub use maxent_core::Observation;
 pub use maxent_ops::{
     Activation, Block, Blueprint, Linear, Sample, StackLayout, squashed_gaussian,
 };
-pub use network::{AnyNetwork, Network};
+pub use network::{AnyNetwork, Network, forward_in_blocks};
 pub use normalizer::Normalizer;
 pub use onnx::OnnxOptions;
 pub use policy::{Decision, Origin, Policy};

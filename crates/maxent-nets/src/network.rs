@@ -1,11 +1,17 @@
 use std::{any::Any, collections::HashMap, fmt::Debug, sync::Arc};
 
 use burn::{
-    module::{Module, ModuleMapper, ModuleVisitor, Param, ParamId},
+    module::{Module, ParamId},
     tensor::{Device, Gradients, Tensor},
 };
+use maxent_core::Rng;
+use maxent_ops::{has_row_blocks, in_row_blocks};
 
-use crate::Readout;
+use crate::{
+    Readout, download,
+    parameters::{Namer, Replace, Replacer, Visit, Visitor},
+    upload,
+};
 
 /// A Burn module that can serve as a policy or as critics.
 pub trait Network: Module + Sync + 'static {
@@ -36,6 +42,26 @@ impl<N: Network> Network for Vec<N> {
     }
 }
 
+/// [`Network::forward`] on several cores, for a loop of your own. On flex, a large batch goes forwards
+/// and back in [blocks of rows](in_row_blocks).
+///
+/// The network must treat each row by itself, and keep no running statistics.
+pub fn forward_in_blocks(network: &impl Network, input: Tensor<2>) -> Tensor<3> {
+    let (mut places, mut parameters) = (HashMap::new(), Vec::new());
+    network.each_parameter(&mut |id, parameter| {
+        places.entry(id).or_insert_with(|| {
+            parameters.push(parameter.value());
+            parameters.len() - 1
+        });
+    });
+    if !has_row_blocks(&parameters, input.dims()[0]) {
+        return network.forward(input);
+    }
+    in_row_blocks(parameters, input, &|lent, rows| {
+        network.clone().map(&mut Replacer(&|id| lent[places[&id]].clone())).forward(rows)
+    })
+}
+
 /// A [`Network`] of any type, seen as a list of flat parameters.
 ///
 /// The list is in the order of the module's fields. A parameter that is shared appears once, and
@@ -45,6 +71,7 @@ pub struct AnyNetwork {
     network: Arc<dyn Erased>,
     ids: Arc<[ParamId]>,
     readout: Option<Readout>,
+    in_blocks: bool,
 }
 
 impl AnyNetwork {
@@ -56,7 +83,12 @@ impl AnyNetwork {
                 ids.push(id);
             }
         });
-        Self { network: Arc::new(network.valid()), ids: ids.into(), readout: None }
+        Self {
+            network: Arc::new(network.valid()),
+            ids: ids.into(),
+            readout: None,
+            in_blocks: false,
+        }
     }
 
     /// The network, if it is an `N`.
@@ -66,12 +98,12 @@ impl AnyNetwork {
 
     /// See [`Network::forward`].
     pub fn forward(&self, input: Tensor<2>) -> Tensor<3> {
-        self.read(self.network.run(input, None))
+        self.run(input, None)
     }
 
     /// See [`Network::forward_beside`].
     pub fn forward_beside(&self, input: Tensor<2>, others: Tensor<2>) -> Tensor<3> {
-        self.read(self.network.run(input, Some(others)))
+        self.run(input, Some(others))
     }
 
     /// Makes its passes give values in place of the module's outputs.
@@ -84,7 +116,31 @@ impl AnyNetwork {
         self.readout
     }
 
-    fn read(&self, outputs: Tensor<3>) -> Tensor<3> {
+    /// Makes its passes go by [`forward_in_blocks`] if a trial shows that nothing is lost: in
+    /// training, it treats each row of `inputs` numbers by itself, draws no random numbers and keeps
+    /// no statistics.
+    pub fn in_blocks_if_safe(self, inputs: usize, device: &Device) -> Self {
+        const ROWS: usize = 16;
+        let mut rng = Rng::new(0);
+        let mut noise = |len: usize| upload(rng.normals(len), [len], device);
+        // Weights that start at zero could hide a layer.
+        let shaken = |values: Tensor<1>| noise(values.dims()[0]) * 0.1 + values;
+        let parameters: Vec<_> = self.parameters().into_iter().map(shaken).collect();
+        let [input, others] = [(); 2].map(|()| noise(ROWS * inputs).reshape([ROWS, inputs]));
+        let trial = self.training_with(&parameters);
+        let whole = trial.forward_beside(input.clone(), others);
+        let halves = input.chunk(2, 0).into_iter().map(|half| trial.forward(half));
+        let [whole, halves] = [whole, Tensor::cat(halves.collect(), 1)].map(download);
+        let tolerance = 1e-5 * whole.iter().map(|value| value.abs()).fold(0.0, f32::max);
+        let agree = whole.iter().zip(halves).all(|(one, other)| (one - other).abs() < tolerance);
+        let after = trial.settled().parameters().into_iter().map(download);
+        Self { in_blocks: agree && after.eq(parameters.into_iter().map(download)), ..self }
+    }
+
+    fn run(&self, input: Tensor<2>, others: Option<Tensor<2>>) -> Tensor<3> {
+        let network = &self.network;
+        let outputs =
+            if self.in_blocks { network.run_in_blocks(input) } else { network.run(input, others) };
         self.readout.iter().fold(outputs, |outputs, readout| readout.apply(outputs))
     }
 
@@ -92,7 +148,7 @@ impl AnyNetwork {
     pub fn parameters(&self) -> Vec<Tensor<1>> {
         let mut values = vec![None; self.ids.len()];
         self.network.each_parameter(&mut |id, parameter| {
-            values[self.index(id)].get_or_insert_with(|| parameter.value());
+            values[self.index(id)].get_or_insert_with(|| parameter.value().without_autodiff());
         });
         values.into_iter().flatten().collect()
     }
@@ -157,27 +213,9 @@ impl AnyNetwork {
     }
 }
 
-/// A parameter of any rank.
-trait FlatParameter {
-    fn value(&self) -> Tensor<1>;
-    fn take_gradient(&self, gradients: &mut Gradients) -> Option<Tensor<1>>;
-}
-
-impl<const D: usize> FlatParameter for Param<Tensor<D>> {
-    fn value(&self) -> Tensor<1> {
-        self.val().without_autodiff().reshape([-1])
-    }
-
-    fn take_gradient(&self, gradients: &mut Gradients) -> Option<Tensor<1>> {
-        Some(self.val().grad_remove(gradients)?.reshape([-1]))
-    }
-}
-
-type Visit<'a> = &'a mut dyn FnMut(ParamId, &dyn FlatParameter);
-type Replace<'a> = &'a dyn Fn(ParamId) -> Tensor<1>;
-
 trait Erased: Any + Debug + Send + Sync {
     fn run(&self, input: Tensor<2>, others: Option<Tensor<2>>) -> Tensor<3>;
+    fn run_in_blocks(&self, input: Tensor<2>) -> Tensor<3>;
     fn each_parameter(&self, visit: Visit<'_>);
     fn paths(&self) -> Vec<(ParamId, String)>;
     fn replaced(&self, replace: Replace<'_>, training: bool) -> Arc<dyn Erased>;
@@ -190,6 +228,10 @@ impl<N: Network> Erased for N {
             Some(others) => self.forward_beside(input, others),
             None => self.forward(input),
         }
+    }
+
+    fn run_in_blocks(&self, input: Tensor<2>) -> Tensor<3> {
+        forward_in_blocks(self, input)
     }
 
     fn each_parameter(&self, visit: Visit<'_>) {
@@ -210,42 +252,5 @@ impl<N: Network> Erased for N {
 
     fn settled(&self) -> Arc<dyn Erased> {
         Arc::new(self.valid())
-    }
-}
-
-struct Visitor<'a>(Visit<'a>);
-
-impl ModuleVisitor for Visitor<'_> {
-    fn visit_float<const D: usize>(&mut self, parameter: &Param<Tensor<D>>) {
-        self.0(parameter.id, parameter);
-    }
-}
-
-#[derive(Default)]
-struct Namer {
-    here: Vec<String>,
-    paths: Vec<(ParamId, String)>,
-}
-
-impl ModuleVisitor for Namer {
-    fn enter_module(&mut self, name: &str, _: &str) {
-        self.here.push(name.into());
-    }
-
-    fn exit_module(&mut self, _: &str, _: &str) {
-        self.here.pop();
-    }
-
-    fn visit_float<const D: usize>(&mut self, parameter: &Param<Tensor<D>>) {
-        self.paths.push((parameter.id, self.here.join(".")));
-    }
-}
-
-struct Replacer<'a>(Replace<'a>);
-
-impl ModuleMapper for Replacer<'_> {
-    fn map_float<const D: usize>(&mut self, parameter: Param<Tensor<D>>) -> Param<Tensor<D>> {
-        let values = self.0(parameter.id);
-        parameter.map(|old| values.reshape(old.dims()))
     }
 }

@@ -101,26 +101,14 @@ impl Normalizer {
     }
 
     fn refresh_scaling(&mut self) {
-        let InputScaling { state_dim, goal_dim, compresses: robust, .. } = self.scaling;
-        let of = |columns: &[Column], plausible: f64| -> Vec<_> {
-            let moments = |column: &Column| {
-                if robust { column.robust_moments(plausible) } else { column.moments() }
-            };
-            columns.iter().map(moments).collect()
-        };
-        let mut goals = of(&self.columns[state_dim..], 0.0);
-        let (achieved, desired) = goals.split_at_mut(goal_dim);
-        for (achieved, desired) in achieved.iter_mut().zip(desired) {
-            let between = (0.5 * (achieved.mean - desired.mean)).powi(2);
-            let variance = 0.5 * (achieved.variance + desired.variance) + between;
-            *achieved = Moments { mean: 0.5 * (achieved.mean + desired.mean), variance };
-            *desired = *achieved;
-        }
+        let InputScaling { state_dim, compresses: robust, .. } = self.scaling;
+        let goals = self.goal_moments();
         let widest_goal = goals.iter().map(|of| of.variance.sqrt()).fold(0.0, f64::max);
         // Goals give a size to go by. An object that mostly lies still trembles far below it, and
         // its rare moves are not wild.
         let tremble = (TREMBLE * widest_goal).min(FIXED_FLOOR);
-        let moments = of(&self.columns[..state_dim], widest_goal).into_iter().chain(goals);
+        let moments =
+            self.moments(&self.columns[..state_dim], widest_goal).into_iter().chain(goals);
         let weights = self.weights();
         for (index, Moments { mean, variance }) in moments.enumerate() {
             let goal_floor = if index < state_dim { 0.0 } else { NARROWEST_GOAL * widest_goal };
@@ -133,6 +121,28 @@ impl Normalizer {
             self.scaling.scale[index] = if is_unknown { 0.0 } else { scale };
         }
         self.scaling.clip = CLIP;
+    }
+
+    /// Readings within `plausible` of the usual never count as wild.
+    fn moments(&self, columns: &[Column], plausible: f64) -> Vec<Moments> {
+        let robust = self.scaling.compresses;
+        let of = |column: &Column| {
+            if robust { column.robust_moments(plausible) } else { column.moments() }
+        };
+        columns.iter().map(of).collect()
+    }
+
+    /// Of all inputs after the state, with the achieved and the desired goal pooled.
+    fn goal_moments(&self) -> Vec<Moments> {
+        let mut goals = self.moments(&self.columns[self.scaling.state_dim..], 0.0);
+        let (achieved, desired) = goals.split_at_mut(self.scaling.goal_dim);
+        for (achieved, desired) in achieved.iter_mut().zip(desired) {
+            let between = (0.5 * (achieved.mean - desired.mean)).powi(2);
+            let variance = 0.5 * (achieved.variance + desired.variance) + between;
+            *achieved = Moments { mean: 0.5 * (achieved.mean + desired.mean), variance };
+            *desired = *achieved;
+        }
+        goals
     }
 
     /// An input that mostly rests is scaled by its size when it does not, since by its deviation it

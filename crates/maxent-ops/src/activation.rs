@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Activation {
-    /// `max(x, 0)`, the only one that the kernels know.
+    /// `max(x, 0)`
     #[default]
     Relu,
     /// `tanh x`

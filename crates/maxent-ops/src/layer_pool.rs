@@ -2,9 +2,9 @@ use burn::tensor::Tensor;
 
 /// Threads on which Burn's own layers run faster on flex.
 ///
-/// Flex shares each large matrix product among rayon's threads. A caller outside that pool sleeps
-/// and is woken for every product, which can cost all that the other cores gain. Work given to
-/// [`run`](Self::run) is handed over only once.
+/// Flex's large products and [`in_row_blocks`](crate::in_row_blocks) go to rayon's threads. A caller
+/// outside that pool sleeps and is woken for each, which can cost all that the other cores gain. Work
+/// given to [`run`](Self::run) is handed over only once.
 #[derive(Debug, Default)]
 pub struct LayerPool {
     /// Not rayon's global pool, where a waiting product could pick up another trainer's update
@@ -15,18 +15,12 @@ pub struct LayerPool {
 
 impl LayerPool {
     /// A pool for passes of `rows` rows through layers with these flat `weights`. It has threads
-    /// only where they pay: on flex, with a product large enough to be shared.
+    /// only where they pay: on flex, with enough work to share.
     #[cfg_attr(not(feature = "flex"), expect(unused_variables))]
     pub fn new(weights: &[Tensor<1>], rows: usize) -> Self {
         #[cfg(feature = "flex")]
-        {
-            const LEAST_SHARED_PRODUCT: usize = 192 * 192 * 192;
-            let shared = |weights: &Tensor<1>| {
-                crate::cpu::accepts(weights) && weights.dims()[0] * rows >= LEAST_SHARED_PRODUCT
-            };
-            if weights.iter().any(shared) {
-                return Self { threads: rayon::ThreadPoolBuilder::new().build().ok() };
-            }
+        if crate::has_row_blocks(weights, rows) {
+            return Self { threads: rayon::ThreadPoolBuilder::new().build().ok() };
         }
         Self::default()
     }

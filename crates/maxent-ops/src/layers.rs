@@ -1,9 +1,12 @@
-//! The blueprints that the kernels know: linear blocks, each but the last followed by a ReLU, with
-//! or without a norm in between. All have a bias, except those before a batch norm.
+//! The blueprints that the kernels know: linear blocks, each but the last followed by an
+//! activation, with or without a norm in between. All have a bias, except those before a batch norm.
 
 use std::ops::Range;
 
 use crate::{Activation, Block, Blueprint, Placed};
+
+/// The CPU's kernels know these, and the GPU's only the first.
+const KNOWN: [Activation; 3] = [Activation::Relu, Activation::Tanh, Activation::Elu];
 
 /// A blueprint as the kernels take it.
 #[derive(Clone)]
@@ -21,8 +24,9 @@ pub struct Layers {
 pub struct Layer {
     pub inputs: usize,
     pub outputs: usize,
-    /// Whether a ReLU follows.
+    /// Whether `activation` follows.
     pub hidden: bool,
+    pub activation: Activation,
     pub norm: Option<Norm>,
     start: usize,
     statistics_start: usize,
@@ -32,6 +36,13 @@ pub struct Layer {
 pub enum Norm {
     Layer,
     Batch,
+}
+
+impl Blueprint {
+    /// Whether the kernels for the CPU know its pattern.
+    pub fn has_kernels(&self) -> bool {
+        Layers::of(self).is_some()
+    }
 }
 
 impl Layers {
@@ -49,8 +60,10 @@ impl Layers {
                 true => then(Block::LayerNorm).then_some(Norm::Layer),
                 false => Some(then(Block::BatchNorm).then_some(Norm::Batch)?),
             };
-            let hidden = then(Block::Activation(Activation::Relu));
-            let layer = Layer { inputs, outputs, hidden, norm, start, statistics_start };
+            let found = KNOWN.into_iter().find(|&known| then(Block::Activation(known)));
+            let (hidden, activation) = (found.is_some(), found.unwrap_or_default());
+            let layer =
+                Layer { inputs, outputs, hidden, activation, norm, start, statistics_start };
             layers.push(layer);
             if !hidden {
                 return (norm.is_none() && blocks.next().is_none()).then_some(Self {

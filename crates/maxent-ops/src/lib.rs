@@ -17,7 +17,7 @@ mod gpu;
 #[cfg(any(feature = "flex", feature = "wgpu"))]
 mod graph;
 mod layer_pool;
-#[cfg(any(feature = "flex", feature = "wgpu"))]
+#[cfg_attr(not(any(feature = "flex", feature = "wgpu")), expect(dead_code))]
 mod layers;
 mod layout;
 mod pass;
@@ -31,6 +31,10 @@ use maxent_loss::{CriticMix, ValueHead};
 pub use activation::Activation;
 pub use adam::{Adam, Polyak};
 pub use blueprint::{Block, Blueprint, Initial, Linear, NORM_EPSILON, Part, Placed};
+/// For benchmarks, which time the bare products.
+#[cfg(feature = "flex")]
+#[doc(hidden)]
+pub use cpu::matrix::Matrix;
 #[cfg(feature = "flex")]
 pub use cpu::pool::limit_threads;
 pub use layer_pool::LayerPool;
@@ -75,6 +79,32 @@ pub fn dense_stack(
         }
     }
     portable::dense_stack(blueprint, weights, input, statistics)
+}
+
+/// A network's `[members, rows, outputs]` output, from its flat parameters and some rows of input.
+pub type RowPass<'a> = &'a (dyn Fn(&[Tensor<1>], Tensor<2>) -> Tensor<3> + Sync);
+
+/// Runs `pass` on `input`. On flex, a large one is cut into blocks of rows that go forwards and back
+/// on rayon's threads, side by side. The blocks depend on shapes alone.
+///
+/// `pass` must treat each row by itself. Gradients reach `parameters` and `input`.
+pub fn in_row_blocks(parameters: Vec<Tensor<1>>, input: Tensor<2>, pass: RowPass<'_>) -> Tensor<3> {
+    #[cfg(feature = "flex")]
+    if has_row_blocks(&parameters, input.dims()[0]) && cpu::accepts(&input) {
+        return cpu::row_blocks::run(parameters, input, pass);
+    }
+    pass(&parameters, input)
+}
+
+/// Whether [`in_row_blocks`] would cut a pass of this many rows.
+pub fn has_row_blocks(parameters: &[Tensor<1>], rows: usize) -> bool {
+    cfg_select! {
+        feature = "flex" => cpu::row_blocks::pays(parameters, rows),
+        _ => {
+            let _ = (parameters, rows);
+            false
+        }
+    }
 }
 
 /// Scales the weights into each output of the blueprint's [unit matrices](Blueprint::unit_matrices)

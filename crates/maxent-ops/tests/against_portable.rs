@@ -114,6 +114,28 @@ fn batch_norms_agree_by_their_batch_and_by_given_statistics() {
     }
 }
 
+/// WGPU has no kernels for them.
+#[cfg(not(feature = "wgpu"))]
+#[test]
+fn the_other_activations_agree_with_and_without_norms() {
+    let layout = |layer_norm| {
+        StackLayout { members: 2, inputs: 7, hidden: vec![33, 20], outputs: 3, layer_norm }.into()
+    };
+    for activation in [Activation::Tanh, Activation::Elu] {
+        for mut blueprint in [layout(false), layout(true), with_batch_norms(2, 7, &[33, 20], 3)] {
+            for block in &mut blueprint.blocks {
+                if let Block::Activation(own) = block {
+                    *own = activation;
+                }
+            }
+            assert!(blueprint.has_kernels());
+            for tracked in [[true, true], [false, true]] {
+                assert_stacks_agree(&blueprint, (40, Some(20)), tracked);
+            }
+        }
+    }
+}
+
 #[test]
 fn bf16_products_round_their_inputs_and_nothing_else() {
     let rounded = |tensor: &Tensor<2>| {

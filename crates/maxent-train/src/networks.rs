@@ -1,6 +1,7 @@
 use burn::tensor::{Device, Tensor};
 use maxent_core::{ActionSpace, EnvSpec, Rng, Stream};
 use maxent_nets::{AnyNetwork, Block, Blueprint, DenseStack, InputScaling, Linear};
+use maxent_ops::has_row_blocks;
 
 use crate::{Algorithm, Config, TrainError};
 
@@ -61,6 +62,10 @@ impl NetworkShape {
     }
 }
 
+pub(crate) fn has_kernels(network: &AnyNetwork) -> bool {
+    network.downcast::<DenseStack>().is_some_and(|stack| stack.blueprint().has_kernels())
+}
+
 fn feature_dim(config: &Config, spec: &EnvSpec) -> usize {
     InputScaling::identity(spec, config.goal_offset).feature_dim()
 }
@@ -85,6 +90,20 @@ impl Networks {
                 .map(|shape| shape.blueprint(config, 1, in_policy)),
             NetworkShape::of_critics(config, spec).blueprint(config, config.critics, in_critics),
         )
+    }
+
+    /// Lets those that no kernel takes share their batches among cores.
+    pub(crate) fn in_blocks(self, config: &Config, spec: &EnvSpec, device: &Device) -> Self {
+        let share = |network: AnyNetwork, shape: NetworkShape| {
+            let pays =
+                !has_kernels(&network) && has_row_blocks(&network.parameters(), config.batch);
+            if pays { network.in_blocks_if_safe(shape.inputs, device) } else { network }
+        };
+        let policy = self.policy.zip(NetworkShape::of_policy(config, spec));
+        Self {
+            policy: policy.map(|(network, shape)| share(network, shape)),
+            critics: share(self.critics, NetworkShape::of_critics(config, spec)),
+        }
     }
 
     pub(crate) fn check(

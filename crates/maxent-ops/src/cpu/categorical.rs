@@ -7,6 +7,7 @@ use pulp_macro::with_simd;
 
 use super::{
     bridge::{self, Operand, Values},
+    curves::exp_of_negative,
     pool,
     scratch::Scratch,
 };
@@ -144,21 +145,6 @@ fn softmax_on<'a, S: Simd>(
         (*mean, *log_sum) = (dot(row, atoms) * share, *log_sum + total.ln());
         row.iter_mut().for_each(|value| *value *= share);
     }
-}
-
-/// `eˣ` for x ≤ 0, without a call, so that it runs in vectors. It stops falling at e⁻⁴⁰, which keeps
-/// the gradients that follow clear of denormal numbers.
-#[inline(always)]
-fn exp_of_negative(x: f32) -> f32 {
-    use std::f32::consts::{LN_2, LOG2_E};
-    /// Adding it rounds to a whole number, which then stands in the lowest bits.
-    const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
-    let x = if x < -40.0 { -40.0 } else { x };
-    let rounded = x * LOG2_E + ROUNDER;
-    let rest = x - (rounded - ROUNDER) * LN_2;
-    let factors = [120.0_f32, 24.0, 6.0, 2.0, 1.0, 1.0].map(f32::recip);
-    let series = factors.into_iter().fold(1.0 / 720.0, |sum, factor| sum * rest + factor);
-    series * f32::from_bits((rounded.to_bits() << 23).wrapping_add(1.0_f32.to_bits()))
 }
 
 #[inline(always)]

@@ -7,7 +7,7 @@ use pulp_macro::with_simd;
 use super::{
     bridge::Values,
     pool,
-    rows::{Normalised, Vectors, relu},
+    rows::{Normalised, Vectors, cut},
     scratch::Scratch,
     vector::{Vector, each},
 };
@@ -34,7 +34,7 @@ pub fn measure_on<'a, S: Simd>(simd: S, values: &'a [f32], statistics: &'a mut [
 }
 
 /// Standardises `values` in place by `statistics`, keeps each column's `1 / deviation` in `scales`,
-/// and writes `relu(values · gain + shift)` to `output`.
+/// and writes `cut(values · gain + shift)` to `output`.
 #[with_simd(normalise = Arch::new())]
 #[inline(always)]
 pub fn normalise_on<'a, S: Simd>(
@@ -44,6 +44,7 @@ pub fn normalise_on<'a, S: Simd>(
     norm: Vectors<&'a [f32]>,
     scales: &'a mut [f32],
     output: &'a mut [f32],
+    floor: f32,
 ) {
     let (width, one) = (scales.len(), Vector::splat(simd, 1.0));
     let (means, variances) = statistics.split_at(width);
@@ -54,7 +55,7 @@ pub fn normalise_on<'a, S: Simd>(
         let vectors = [means, scales, norm.gain, norm.shift];
         each!(simd, width, [row, output], vectors, |[value, _], [mean, scale, gain, shift]| {
             let standard = (value - mean) * scale;
-            [standard, relu(standard * gain + shift)]
+            [standard, cut(standard * gain + shift, floor)]
         });
     }
 }
@@ -89,7 +90,7 @@ pub fn normalise_backward_on<'a, S: Simd>(
             [row, by_gain, by_shift],
             [standard, output],
             |[gradient, gain, shift], [value, output]| {
-                let gated = gradient.zero_unless_above(output, 0.0);
+                let gated = gradient.gated(output, forward.floor);
                 [gated, gain + gated * value, shift + gated]
             }
         );

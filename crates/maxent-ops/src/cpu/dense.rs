@@ -45,6 +45,12 @@ pub fn dense_stack(
     Pass { output, statistics: (count > 0).then(|| bridge::plain(measured, [count])) }
 }
 
+/// The most blocks in each of `members` that are still efficient.
+pub fn efficient_blocks(batch: usize, weights_per_member: usize, members: usize) -> usize {
+    let efficient = (batch / EFFICIENT_ROWS).min(batch * weights_per_member / EFFICIENT_BLOCK);
+    1 << efficient.min(MOST_BLOCKS / members).max(1).ilog2()
+}
+
 #[derive(Clone, Copy)]
 struct Wanted {
     weights: bool,
@@ -80,8 +86,7 @@ impl Plan {
             Statistics::OfBatch { shown } => (shown, None),
         };
         let work = batch * weights_per_member;
-        let efficient = (batch / EFFICIENT_ROWS).min(work / EFFICIENT_BLOCK);
-        let efficient = 1 << efficient.min(MOST_BLOCKS / members).max(1).ilog2();
+        let efficient = efficient_blocks(batch, weights_per_member, members);
         let halved = members == 1 && batch >= 16 && work >= 2 * SMALLEST_SHARED_BLOCK;
         // A batch's statistics need all of its rows.
         let whole = given.is_none() && (statistics_per_member > 0 || shown < batch);

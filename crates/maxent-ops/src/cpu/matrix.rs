@@ -25,6 +25,7 @@ impl<'a> Matrix<'a> {
         Self { values, rows, columns, row_stride: columns, column_stride: 1 }
     }
 
+    /// The same numbers, with rows for columns.
     pub fn transposed(self) -> Self {
         Self {
             values: self.values,
@@ -99,31 +100,31 @@ impl<'a> Matrix<'a> {
 
 #[cfg(target_arch = "x86_64")]
 impl<'a> Matrix<'a> {
-    pub fn rows(self) -> usize {
+    pub(super) fn rows(self) -> usize {
         self.rows
     }
 
-    pub fn columns(self) -> usize {
+    pub(super) fn columns(self) -> usize {
         self.columns
     }
 
     /// Whether the numbers of a row lie side by side. Otherwise those of a column do.
-    pub fn has_whole_rows(self) -> bool {
+    pub(super) fn has_whole_rows(self) -> bool {
         self.column_stride == 1
     }
 
     /// Of a matrix that [has whole rows](Self::has_whole_rows).
     #[inline]
-    pub fn row(self, row: usize) -> &'a [f32] {
+    pub(super) fn row(self, row: usize) -> &'a [f32] {
         &self.values[row * self.row_stride..][..self.columns]
     }
 
-    pub fn with_rows(self, rows: std::ops::Range<usize>) -> Self {
+    pub(super) fn with_rows(self, rows: std::ops::Range<usize>) -> Self {
         assert!(rows.end <= self.rows);
         Self { values: &self.values[rows.start * self.row_stride..], rows: rows.len(), ..self }
     }
 
-    pub fn with_columns(self, columns: std::ops::Range<usize>) -> Self {
+    pub(super) fn with_columns(self, columns: std::ops::Range<usize>) -> Self {
         self.transposed().with_rows(columns).transposed()
     }
 }

@@ -1,7 +1,7 @@
 //! Some rows of a batch, through all layers of one member and back.
 
 use super::{
-    columns,
+    columns, curves,
     matrix::Matrix,
     rows::{self, Normalised, Vectors},
     scratch::Scratch,
@@ -42,13 +42,15 @@ pub fn forward(
         if !layer.hidden {
             let shown = &below[..output.len() / layer.outputs * layer.inputs];
             Matrix::new(shown, layer.inputs).multiply(matrix, output, precision);
-            rows::add_bias(output, bias, false);
+            rows::add_bias(output, bias, None);
             break;
         }
         let mut values = Scratch::new(row_count * layer.outputs);
         Matrix::new(below, layer.inputs).multiply(matrix, &mut values, precision);
+        let floor = curves::floor(layer.activation);
         let Some(norm) = layer.norm else {
-            rows::add_bias(&mut values, bias, true);
+            rows::add_bias(&mut values, bias, Some(floor));
+            curves::apply(layer.activation, &mut values);
             hidden.push(Activations { output: values, ..Activations::default() });
             continue;
         };
@@ -57,7 +59,7 @@ pub fn forward(
         let vectors =
             Vectors { bias, gain: &weights[layer.gain()], shift: &weights[layer.shift()] };
         if norm == Norm::Layer {
-            rows::normalise(&mut values, vectors, &mut scales, &mut output);
+            rows::normalise(&mut values, vectors, &mut scales, &mut output, floor);
         } else {
             let statistics = match &mut moments {
                 Moments::Given(given) => &given[layer.statistics()],
@@ -66,8 +68,9 @@ pub fn forward(
                     &all[layer.statistics()]
                 }
             };
-            columns::normalise(&mut values, statistics, vectors, &mut scales, &mut output);
+            columns::normalise(&mut values, statistics, vectors, &mut scales, &mut output, floor);
         }
+        curves::apply(layer.activation, &mut output);
         hidden.push(Activations { output, standardised: values, scales });
     }
     hidden
@@ -85,6 +88,10 @@ pub fn backward(
 ) {
     for layer in layers.iter().rev() {
         let kept = if layer.hidden { hidden.pop() } else { None };
+        let floor = curves::floor(layer.activation);
+        if let Some(kept) = &kept {
+            curves::backward(layer.activation, &mut gradient, &kept.output);
+        }
         let sums = weight_gradient.as_deref_mut().map(|all| {
             let parts = all.get_disjoint_mut([layer.bias(), layer.gain(), layer.shift()]);
             let [bias, gain, shift] = parts.expect("a layer's parts do not overlap");
@@ -94,7 +101,7 @@ pub fn backward(
             kept.as_ref().zip(layer.norm)
         {
             let (forward, gain) =
-                (Normalised { standardised, scales, output }, &weights[layer.gain()]);
+                (Normalised { standardised, scales, output, floor }, &weights[layer.gain()]);
             match norm {
                 Norm::Layer => rows::normalise_backward(&mut gradient, gain, forward, sums),
                 Norm::Batch => {
@@ -102,8 +109,8 @@ pub fn backward(
                 }
             }
         } else {
-            let rectified = kept.as_ref().map(|kept| &*kept.output);
-            rows::add_bias_backward(&mut gradient, rectified, sums.map(|sums| sums.bias));
+            let output = kept.as_ref().map(|kept| (&*kept.output, floor));
+            rows::add_bias_backward(&mut gradient, output, sums.map(|sums| sums.bias));
         }
         drop(kept);
 

@@ -48,6 +48,12 @@ pub fn for_each<T: Send>(tasks: &mut [T], work: impl Fn(&mut T) + Sync) {
     });
 }
 
+/// Runs `work`, which fills the cores by itself, with the helpers kept from all kernels.
+pub fn unshared<T>(work: impl FnOnce() -> T) -> T {
+    let _kept = HELPERS.try_lock();
+    work()
+}
+
 struct Job<'a> {
     share: &'a (dyn Fn(usize) + Sync),
     panicked: AtomicBool,

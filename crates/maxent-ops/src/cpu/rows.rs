@@ -18,15 +18,21 @@ pub struct Normalised<'a> {
     pub standardised: &'a [f32],
     pub scales: &'a [f32],
     pub output: &'a [f32],
+    pub floor: f32,
 }
 
-/// `values ← values + bias`, then a ReLU if `rectify`.
+/// `values ← values + bias`, then [`cut`] if there is a `floor`.
 #[with_simd(add_bias = Arch::new())]
 #[inline(always)]
-pub fn add_bias_on<'a, S: Simd>(simd: S, values: &'a mut [f32], bias: &'a [f32], rectify: bool) {
+pub fn add_bias_on<'a, S: Simd>(
+    simd: S,
+    values: &'a mut [f32],
+    bias: &'a [f32],
+    floor: Option<f32>,
+) {
     for row in values.chunks_exact_mut(bias.len()) {
-        if rectify {
-            each!(simd, bias.len(), [row], [bias], |[value], [bias]| [relu(value + bias)]);
+        if let Some(floor) = floor {
+            each!(simd, bias.len(), [row], [bias], |[value], [bias]| [cut(value + bias, floor)]);
         } else {
             // Most output layers are too narrow for vectors.
             row.iter_mut().zip(bias).for_each(|(value, bias)| *value += bias);
@@ -40,24 +46,23 @@ pub fn add_bias_on<'a, S: Simd>(simd: S, values: &'a mut [f32], bias: &'a [f32],
 pub fn add_bias_backward_on<'a, S: Simd>(
     simd: S,
     gradient: &'a mut [f32],
-    rectified: Option<&'a [f32]>,
+    output_and_floor: Option<(&'a [f32], f32)>,
     bias_gradient: Option<&'a mut [f32]>,
 ) {
-    match (rectified, bias_gradient) {
-        (Some(rectified), Some(sums)) => {
+    match (output_and_floor, bias_gradient) {
+        (Some((outputs, floor)), Some(sums)) => {
             let width = sums.len();
             sums.fill(0.0);
-            for (row, output) in gradient.chunks_exact_mut(width).zip(rectified.chunks_exact(width))
-            {
+            for (row, output) in gradient.chunks_exact_mut(width).zip(outputs.chunks_exact(width)) {
                 each!(simd, width, [row, sums], [output], |[gradient, sum], [output]| {
-                    let gated = gradient.zero_unless_above(output, 0.0);
+                    let gated = gradient.gated(output, floor);
                     [gated, sum + gated]
                 });
             }
         }
-        (Some(rectified), None) => {
-            each!(simd, gradient.len(), [gradient], [rectified], |[gradient], [output]| {
-                [gradient.zero_unless_above(output, 0.0)]
+        (Some((outputs, floor)), None) => {
+            each!(simd, gradient.len(), [gradient], [outputs], |[gradient], [output]| {
+                [gradient.gated(output, floor)]
             });
         }
         (None, Some(sums)) => {
@@ -71,7 +76,7 @@ pub fn add_bias_backward_on<'a, S: Simd>(
 }
 
 /// Standardises the rows of `values + bias` in place, keeps each row's `1 / deviation` in
-/// `scales`, and writes `relu(values · gain + shift)` to `output`.
+/// `scales`, and writes `cut(values · gain + shift)` to `output`.
 #[with_simd(normalise = Arch::new())]
 #[inline(always)]
 pub fn normalise_on<'a, S: Simd>(
@@ -80,6 +85,7 @@ pub fn normalise_on<'a, S: Simd>(
     norm: Vectors<&'a [f32]>,
     scales: &'a mut [f32],
     output: &'a mut [f32],
+    floor: f32,
 ) {
     let (width, zero) = (norm.bias.len(), Vector::splat(simd, 0.0));
     let share = 1.0 / width as f32;
@@ -112,7 +118,7 @@ pub fn normalise_on<'a, S: Simd>(
             [row, output],
             [norm.gain, norm.shift],
             |[centred, _], [gain, shift]| {
-                [centred * scale, relu(centred * scale * gain + shift)]
+                [centred * scale, cut(centred * scale * gain + shift, floor)]
             }
         );
     }
@@ -138,7 +144,7 @@ pub fn normalise_backward_on<'a, S: Simd>(
     for ((row, (standard, output)), &scale) in rows {
         let (mut total, mut along) = (zero, zero);
         each!(simd, width, [row], [output, gain, standard], |[gradient], [output, gain, value]| {
-            let gated = gradient.zero_unless_above(output, 0.0);
+            let gated = gradient.gated(output, forward.floor);
             (total, along) = (total + gated * gain, along + gated * gain * value);
             [gated]
         });
@@ -164,7 +170,8 @@ pub fn accumulate_on<'a, S: Simd>(simd: S, total: &'a mut [f32], part: &'a [f32]
     each!(simd, total.len(), [total], [part], |[total], [part]| [total + part]);
 }
 
+/// Zero where `value` is not above `floor`. At a floor of 0 it is the ReLU.
 #[inline(always)]
-pub fn relu<S: Simd>(value: Vector<S>) -> Vector<S> {
-    value.zero_unless_above(value, 0.0)
+pub fn cut<S: Simd>(value: Vector<S>, floor: f32) -> Vector<S> {
+    value.zero_unless_above(value, floor)
 }

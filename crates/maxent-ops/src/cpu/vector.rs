@@ -38,6 +38,13 @@ impl<S: Simd> Vector<S> {
         let low = simd.less_than_or_equal_f32s(test.1, simd.splat_f32s(limit));
         Self(simd, simd.select_f32s(low, simd.splat_f32s(0.0), self.1))
     }
+
+    /// Its share of a gradient that passes where `output` is above `floor`. A selection in place of
+    /// the product would be compiled to a masked store, on which AMD's CPUs without AVX-512 crawl.
+    #[inline(always)]
+    pub fn gated(self, output: Self, floor: f32) -> Self {
+        self * Self::splat(self.0, 1.0).zero_unless_above(output, floor)
+    }
 }
 
 macro_rules! operators {

@@ -9,15 +9,16 @@ use super::{
     product::{Form, MOST_ROWS, Matrices, multiply},
 };
 use crate::{
-    Pass, Statistics,
+    Activation, Pass, Statistics,
     layers::{Layer, Layers, Norm},
 };
 
-/// Whether the kernels can index a batch of this size.
+/// Whether the kernels know its activations, and can index a batch of this size.
 pub fn fits(stack: &Layers, batch: usize) -> bool {
     batch <= MOST_ROWS
         && stack.layers.iter().copied().all(|layer| {
-            layer.inputs.max(layer.outputs) < MOST_ROWS
+            layer.activation == Activation::Relu
+                && layer.inputs.max(layer.outputs) < MOST_ROWS
                 && stack.members * batch * layer.outputs < MOST_NUMBERS
         })
 }

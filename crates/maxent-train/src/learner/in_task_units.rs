@@ -43,7 +43,7 @@ impl Learner {
         config.check(spec)?;
         let device = device.clone().without_autodiff();
         networks.check(config, spec, &device)?;
-        let agent = make(config, spec, networks, &device);
+        let agent = make(config, spec, networks.in_blocks(config, spec, &device), &device);
         let (schedule, units) = (Schedule::new(config), Units::new(config, spec));
         Ok(Self { agent, schedule, units, precision: config.precision_on(&device) })
     }

@@ -6,7 +6,7 @@ use maxent_ops::LayerPool;
 use maxent_replay::Batch;
 
 use super::{Learner, PackedBatch, captured::Captured, rewards::Rewards, units::Limits};
-use crate::{Agent, Losses, Update};
+use crate::{Agent, Losses, Update, networks::has_kernels};
 
 /// Feeds a learner on its device. On a GPU it records each kind of update and replays it from then
 /// on, since launching its many small kernels one by one costs far more than running them.
@@ -25,7 +25,8 @@ pub struct Runner {
 impl Runner {
     pub fn new(learner: Learner, device: Device, may_capture: bool) -> Self {
         // A user's module may not repeat itself: dropout, for one, draws its seeds on the host.
-        let repeats = learner.agent.can_be_captured() && users_networks(&learner).next().is_none();
+        let is_ours = |network: &AnyNetwork| network.downcast::<DenseStack>().is_some();
+        let repeats = learner.agent.can_be_captured() && networks(&learner).iter().all(is_ours);
         Self {
             learner,
             device,
@@ -125,15 +126,14 @@ impl Runner {
         }
         self.may_capture = false;
         let pool = self.layer_pool.get_or_insert_with(|| {
-            let networks = users_networks(&self.learner);
-            let weights: Vec<_> = networks.flat_map(|network| network.parameters()).collect();
+            let plain = networks(&self.learner).into_iter().filter(|one| !has_kernels(one));
+            let weights: Vec<_> = plain.flat_map(|network| network.parameters()).collect();
             LayerPool::new(&weights, shape.rows)
         });
         pool.run(|| self.learner.take(&plan.with(shape.unpack(packed))))
     }
 }
 
-fn users_networks(learner: &Learner) -> impl Iterator<Item = AnyNetwork> + use<> {
-    let networks = [learner.policy_network(), learner.critics()].into_iter();
-    networks.filter(|network| network.downcast::<DenseStack>().is_none())
+fn networks(learner: &Learner) -> [AnyNetwork; 2] {
+    [learner.policy_network(), learner.critics()]
 }
