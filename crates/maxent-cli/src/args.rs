@@ -82,6 +82,9 @@ pub struct SettingsArgs {
     /// Stop once an evaluation reaches this success rate, from 0 to 1
     #[arg(long, value_name = "RATE")]
     pub until_success: Option<String>,
+    /// Stop once an evaluation reaches this mean return
+    #[arg(long, value_name = "RETURN")]
+    pub until_return: Option<String>,
     /// The source of all randomness
     #[arg(long, value_name = "N")]
     pub seed: Option<String>,

@@ -64,7 +64,7 @@ pub fn write_comparison(dirs: &[PathBuf], success_rate: f64, out: &Path) -> Resu
 /// Runs that share a label but not their settings are not seeds of one experiment. This adds the
 /// settings that differ to their labels, so that they are not pooled.
 fn tell_apart(runs: &mut [Run]) {
-    const FREE: [&str; 4] = ["seed", "device", "steps", "until_success"];
+    const FREE: [&str; 5] = ["seed", "device", "steps", "until_success", "until_return"];
     let settings: Vec<_> = runs.iter().map(|run| settings_of(run).collect::<Vec<_>>()).collect();
     let label = |run: &Run| (run.record.task.clone(), run.record.variant.clone());
     let mut values = HashMap::<_, HashMap<_, HashSet<_>>>::new();

@@ -73,6 +73,7 @@ impl Settings {
             ("her.strategy", &args.her),
             ("steps", &args.steps),
             ("until_success", &args.until_success),
+            ("until_return", &args.until_return),
             ("seed", &args.seed),
             ("hidden", &args.hidden),
             ("batch", &args.batch),
@@ -155,9 +156,9 @@ impl SettingsFile {
         settings.apply(self.table.clone()).with_context(|| self.path.display().to_string())
     }
 
-    /// Applies it as a run's own file, which leaves `until_success` out where there is none.
+    /// Applies it as a run's own file, which leaves out the `until_` settings that it lacks.
     pub fn replace(&self, settings: &mut Settings) -> Result<()> {
-        settings.config.until_success = None;
+        (settings.config.until_success, settings.config.until_return) = (None, None);
         self.apply_to(settings)
     }
 

@@ -171,7 +171,7 @@ impl Checkpoint {
         learner.units.restore(seen, learner.agent.alpha().map_or(0.0, |alpha| download(alpha)[0]));
         trainer.runner.replace(learner);
         for Change { key, .. } in &self.changes {
-            progress.reached_success &= !matches!(&**key, "until_success" | "eval.success");
+            progress.reached_aim &= !(key.starts_with("until_") || key == "eval.success");
             progress.evaluation.take_if(|_| key.starts_with("eval.") || key == "time_limit");
             tally.witness.take_if(|_| key == "time_limit");
         }

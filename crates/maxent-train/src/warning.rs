@@ -10,7 +10,7 @@ pub enum Warning {
     FlatRewards(f32),
     /// `until_success` is set, and no step has said anything of success.
     NoSuccessReported,
-    /// `until_success` is set, and the first evaluation comes only at the end.
+    /// `until_success` or `until_return` is set, and the first evaluation comes only at the end.
     NoEarlyEvaluation,
     /// Episodes have the successes that `until_success` asks for, but not at their last step.
     SuccessNotHeld,
@@ -49,8 +49,8 @@ impl fmt::Display for Warning {
             Self::NoSuccessReported => "the task has reported no success or failure for \
                 `until_success` to go by; give `is_success` in a step's info"
                 .into(),
-            Self::NoEarlyEvaluation => "`until_success` cannot stop this run early, as it is \
-                evaluated only at the end; lower `eval.every`"
+            Self::NoEarlyEvaluation => "`until_success` and `until_return` cannot stop this run \
+                early, as it is evaluated only at the end; lower `eval.every`"
                 .into(),
             Self::SuccessNotHeld => {
                 "episodes succeed on the way but not at their last step, which \

@@ -99,6 +99,17 @@ fn until_success_stops_at_the_first_evaluation_that_reaches_it() {
 }
 
 #[test]
+fn until_return_stops_likewise_and_can_be_moved() {
+    let desk = Desk::new();
+    let result = desk.json("train pendulum --until-return -400 --set eval.every=500");
+    let steps = result["steps"].as_u64().unwrap();
+    assert!(result["mean_return"].as_f64().unwrap() >= -400.0 && steps < 8000, "{result}");
+    assert_eq!(desk.json("resume runs/pendulum")["steps"], steps);
+    let moved = desk.json("resume runs/pendulum --set until_return=-1000");
+    assert_eq!(moved["steps"], steps + 500);
+}
+
+#[test]
 fn a_comparison_does_not_pool_runs_with_other_settings() {
     let desk = Desk::new();
     for extra in ["--seed 0", "--seed 1", "--lr 0.01"] {

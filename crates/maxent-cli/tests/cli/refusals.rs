@@ -21,6 +21,7 @@ fn bad_settings_are_refused_by_name_before_anything_is_written() {
         ("train pendulum --algo soft-q", "continuous actions"),
         ("train pendulum --device tpu", "cpu, ndarray or wgpu"),
         ("train push --until-success 90", "from 0 to 1"),
+        ("train push --until-return nan", "a finite number"),
         ("train push --set tau", "KEY=VALUE"),
         ("train push --config typo.toml", "did you mean `gamma`?"),
         ("train push --config broken.toml", "line 1"),

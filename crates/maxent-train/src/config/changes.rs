@@ -5,9 +5,10 @@ use std::{collections::BTreeMap, fmt};
 use super::Config;
 
 /// Nothing that a checkpoint holds depends on these. A name that ends in a dot is a whole section.
-const CHANGEABLE: [&str; 18] = [
+const CHANGEABLE: [&str; 19] = [
     "steps",
     "until_success",
+    "until_return",
     "time_limit",
     "capacity",
     "precision",

@@ -18,6 +18,8 @@ impl Config {
         require_within("seed", self.seed, 0..=LARGEST_INTEGER)?;
         require_within("steps", self.steps, 1..=LARGEST_INTEGER)?;
         require_within("until_success", self.until_success.unwrap_or(1.0), 0.0..=1.0)?;
+        let wanted = self.until_return.unwrap_or(0.0);
+        require(wanted.is_finite(), "until_return", wanted, "a finite number")?;
         require_within("envs", self.envs, 1..=4096)?;
         require_within("time_limit", self.time_limit, 1..=LONGEST_TIME_LIMIT)?;
         require_within("warmup_steps", self.warmup_steps, 0..=LARGEST_INTEGER)?;

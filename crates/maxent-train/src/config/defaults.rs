@@ -65,6 +65,7 @@ impl Config {
             seed: 0,
             steps: 100_000,
             until_success: None,
+            until_return: None,
             envs: 1,
             time_limit: default_time_limit(spec),
             warmup_steps: 1000,

@@ -32,6 +32,8 @@ pub struct Config {
     pub steps: u64,
     /// Stop at the first evaluation that reaches this success rate.
     pub until_success: Option<f64>,
+    /// Stop at the first evaluation that reaches this mean return.
+    pub until_return: Option<f64>,
     /// Environments stepped side by side.
     pub envs: usize,
     /// The task's time limit: the step at which an episode is truncated.

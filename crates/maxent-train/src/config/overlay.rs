@@ -5,8 +5,8 @@ use toml::{Table, Value};
 
 use super::Config;
 
-/// The only setting that a config may lack.
-const OPTIONAL_KEY: &str = "until_success";
+/// The only settings that a config may lack.
+const OPTIONAL_KEYS: [&str; 2] = ["until_success", "until_return"];
 
 /// The settings that came after 0.1.0, with the values that give its learner.
 const FIRST_LEARNER: &str = include_str!("first_learner.toml");
@@ -112,9 +112,10 @@ impl Config {
             reason: reason.trim().into(),
         };
         let mut table = Table::try_from(self).map_err(|error| bad_value(&error.to_string()))?;
-        if key == OPTIONAL_KEY {
+        if OPTIONAL_KEYS.contains(&key) {
             if value.as_str().is_some_and(|word| word.eq_ignore_ascii_case("none")) {
-                return Ok(Self { until_success: None, ..self.clone() });
+                table.remove(key);
+                return Ok(table.try_into().expect("a config may lack it"));
             }
             table.insert(key.into(), Value::Float(0.0));
         }
@@ -139,7 +140,7 @@ impl Config {
 
     fn unknown_key(&self, key: &str) -> ConfigError {
         let entries = self.entries();
-        let known = || entries.iter().map(|(known, _)| known.as_str()).chain([OPTIONAL_KEY]);
+        let known = || entries.iter().map(|(known, _)| known.as_str()).chain(OPTIONAL_KEYS);
         let name = |dotted: &str| dotted.rsplit('.').next().map(str::to_lowercase);
         let in_another_section = known().find(|known| name(known) == name(key));
         let elsewhere = OTHER_NAMES.iter().find(|(theirs, _)| name(theirs) == name(key));
@@ -202,13 +203,13 @@ mod tests {
 
     #[test]
     fn a_whole_file_of_the_first_version_brings_its_learner() {
-        let first: Table = FIRST_LEARNER.parse().unwrap();
-        let mut old = Table::try_from(defaults()).unwrap();
-        old.retain(|key, value| value.is_table() || !first.contains_key(key));
-        old["temperature"].as_table_mut().unwrap().remove("centred");
-        let in_a_checkpoint: Config = old.clone().try_into().unwrap();
+        let later = flatten(FIRST_LEARNER.parse().unwrap());
+        let kept = defaults().entries().into_iter();
+        let kept = kept.filter(|(key, _)| later.iter().all(|(new, _)| new != key));
+        let old: String = kept.map(|(key, value)| format!("{key} = {value}\n")).collect();
+        let in_a_checkpoint: Config = toml::from_str(&old).unwrap();
         assert_ne!(in_a_checkpoint, defaults());
-        assert_eq!(applied(&old.to_string()).unwrap(), in_a_checkpoint);
+        assert_eq!(applied(&old).unwrap(), in_a_checkpoint);
         assert_eq!(applied("seed = 0").unwrap(), defaults());
     }
 

@@ -5,7 +5,7 @@ mod result;
 
 use maxent_core::{Env, EnvSpec, Layout, Shape};
 use maxent_nets::Policy;
-pub(crate) use plan::{Plan, interval};
+pub(crate) use plan::{Aim, Plan, interval};
 pub use result::Evaluation;
 pub(crate) use result::Outcome;
 

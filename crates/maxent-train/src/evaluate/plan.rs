@@ -40,14 +40,33 @@ pub fn copies_wanted(config: &EvalConfig, spec: &EnvSpec) -> usize {
     config.envs.clamp(1, episodes)
 }
 
+/// What ends a run before its budget.
+#[derive(Clone, Copy)]
+pub struct Aim {
+    success: Option<(SuccessAt, f64)>,
+    mean_return: Option<f64>,
+}
+
+impl Aim {
+    pub fn of(config: &Config) -> Self {
+        let success = config.until_success.map(|rate| (config.eval.success, rate));
+        Self { success, mean_return: config.until_return }
+    }
+
+    pub fn is_reached_by(self, evaluation: &Evaluation) -> bool {
+        self.success.is_some_and(|(at, wanted)| evaluation.rate(at) >= Some(wanted))
+            || self.mean_return.is_some_and(|wanted| evaluation.mean_return >= wanted)
+    }
+}
+
 #[derive(Clone)]
 pub struct Plan {
     seed: u64,
     episodes: usize,
     /// No episode starts after this many steps.
     steps: usize,
-    /// Nor after this many, unless the success rate so far is one that would end the run.
-    glance: Option<(usize, Option<(SuccessAt, f64)>)>,
+    /// Nor after this many, unless the result so far would end the run.
+    glance: Option<(usize, Aim)>,
     time_limit: usize,
     stochastic: bool,
     pub interrupt: Interrupt,
@@ -65,11 +84,10 @@ impl Plan {
 
     /// The plan for an evaluation on the way, which is a short one if `config` leaves it to us.
     pub fn on_the_way(self, config: &Config) -> Self {
-        let EvalConfig { every, episodes, success, .. } = config.eval;
+        let EvalConfig { every, episodes, .. } = config.eval;
         let automatic = (every, episodes) == (EvalConfig::AUTO_EVERY, EvalConfig::AUTO_EPISODES);
         let steps = (EvalConfig::USUAL_INTERVAL / TRAINING_PER_EVALUATION) as usize;
-        let wanted = config.until_success.map(|rate| (success, rate));
-        Self { glance: automatic.then_some((steps, wanted)), ..self }
+        Self { glance: automatic.then_some((steps, Aim::of(config))), ..self }
     }
 
     /// The plan for at most the first `episodes`, of at most `steps` each.
@@ -100,13 +118,10 @@ impl Plan {
     }
 
     fn has_seen_enough(&self, outcomes: &[Outcome], steps: usize) -> bool {
-        let reaches = |(at, wanted)| {
-            Evaluation::of(outcomes, false).and_then(|so_far| so_far.rate(at)) >= Some(wanted)
+        let reaches = |aim: Aim| {
+            Evaluation::of(outcomes, false).is_some_and(|so_far| aim.is_reached_by(&so_far))
         };
-        steps >= self.steps
-            || self
-                .glance
-                .is_some_and(|(most, wanted)| steps >= most && !wanted.is_some_and(reaches))
+        steps >= self.steps || self.glance.is_some_and(|(most, aim)| steps >= most && !reaches(aim))
     }
 
     fn play_wave(
@@ -119,6 +134,7 @@ impl Plan {
         for (env, &seed) in envs.iter_mut().zip(seeds) {
             env.announce_reset(seed)?;
         }
+        envs.iter_mut().try_for_each(|env| env.start_announced())?;
         let mut running = Vec::new();
         for (lane, &seed) in seeds.iter().enumerate() {
             let observation = envs[lane].reset(seed)?;
@@ -139,6 +155,7 @@ impl Plan {
             for (Running { lane, .. }, decision) in running.iter().zip(&decisions) {
                 envs[*lane].announce_step(decision.action())?;
             }
+            envs.iter_mut().try_for_each(|env| env.start_announced())?;
             for (episode, decision) in std::mem::take(&mut running).into_iter().zip(&decisions) {
                 let (env, outcome) = (&mut *envs[episode.lane], &mut outcomes[episode.lane]);
                 let step = env.step(decision.action())?;

@@ -6,7 +6,7 @@ use maxent_nets::Policy;
 use super::Health;
 use crate::{
     Evaluation, Evaluator, TrainError, Trainer, Warning,
-    evaluate::{Plan, interval},
+    evaluate::{Aim, Plan, interval},
 };
 
 impl Trainer {
@@ -70,10 +70,9 @@ impl Trainer {
                 return Err(error);
             }
         };
+        self.progress.reached_aim = Aim::of(&self.config).is_reached_by(&evaluation);
         if let Some(wanted) = self.config.until_success {
-            self.progress.reached_success =
-                evaluation.rate(self.config.eval.success) >= Some(wanted);
-            self.unsaved.success_not_held = !self.progress.reached_success
+            self.unsaved.success_not_held = !self.progress.reached_aim
                 && evaluation.any_success_rate >= Some(wanted)
                 && evaluation.success_rate == Some(0.0);
         }

@@ -37,7 +37,8 @@ pub struct Trainer {
 /// What a checkpoint holds besides the learner and the experience.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Progress {
-    pub reached_success: bool,
+    #[serde(rename = "reached_success")]
+    pub reached_aim: bool,
     learner_rng: Rng,
     /// An evaluation has to come before the next step.
     #[serde(default)]
@@ -53,7 +54,7 @@ pub(crate) struct Progress {
 impl Progress {
     pub fn new(learner_rng: Rng) -> Self {
         Self {
-            reached_success: false,
+            reached_aim: false,
             learner_rng,
             evaluation_due: false,
             evaluation: None,
@@ -127,19 +128,22 @@ impl Trainer {
         self.unsaved.interrupt = interrupt;
     }
 
-    /// Whether the budget of steps is spent, or `until_success` has been reached.
+    /// Whether the budget of steps is spent, or `until_success` or `until_return` has been reached.
     pub fn is_finished(&self) -> bool {
-        let Progress { reached_success, evaluation_due, .. } = self.progress;
-        (self.steps() >= self.config.steps || reached_success) && !evaluation_due
+        let Progress { reached_aim, evaluation_due, .. } = self.progress;
+        (self.steps() >= self.config.steps || reached_aim) && !evaluation_due
     }
 
-    /// Sets the budget to `steps` in all. An `until_success` that has been reached is dropped.
+    /// Sets the budget to `steps` in all. Once `until_success` or `until_return` has been reached,
+    /// both are dropped.
     pub fn set_budget(&mut self, steps: u64) -> Result<(), TrainError> {
-        let until_success = self.config.until_success.filter(|_| !self.progress.reached_success);
-        let config = Config { steps, until_success, ..self.config.clone() };
+        let mut config = Config { steps, ..self.config.clone() };
+        if self.progress.reached_aim {
+            (config.until_success, config.until_return) = (None, None);
+        }
         config.check(self.task.spec())?;
         memory::check_within(&config, self.task.spec(), None, self.unsaved.memory)?;
-        (self.config, self.progress.reached_success) = (config, false);
+        (self.config, self.progress.reached_aim) = (config, false);
         Ok(())
     }
 

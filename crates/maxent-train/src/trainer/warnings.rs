@@ -25,7 +25,7 @@ impl Trainer {
             0 => u64::MAX,
             every => every,
         };
-        let may_stop = config.until_success.is_some();
+        let may_stop = config.until_success.or(config.until_return).is_some();
         let selector = self.replay().stats();
         let falls_short = self.progress.evaluation.as_ref().is_some_and(|result| {
             let recent = self.recent_episodes();
@@ -37,7 +37,7 @@ impl Trainer {
         let warnings = [
             (!has_updates).then_some(Warning::NoUpdates),
             tally.first_reward.filter(|_| is_flat).map(Warning::FlatRewards),
-            (may_stop && is_silent).then_some(Warning::NoSuccessReported),
+            (config.until_success.is_some() && is_silent).then_some(Warning::NoSuccessReported),
             (may_stop && first_evaluation >= config.steps).then_some(Warning::NoEarlyEvaluation),
             unsaved.success_not_held.then_some(Warning::SuccessNotHeld),
             (self.task.spec().max_steps.is_none() && tally.episodes_cut > 0)
