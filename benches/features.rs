@@ -1,5 +1,6 @@
-//! Times the discrete learners, a user's own modules and checkpoints, and prints one line of JSON.
+//! Times the discrete learners, a user's own modules and checkpoints.
 //!
+//! `cargo bench --bench features -- [own] [discrete] [save]` prints a JSON line for each.
 //! All have 28 observations, 256×256 networks and batches of 256.
 
 mod support;
@@ -10,6 +11,7 @@ use burn::{
     tensor::activation::relu,
 };
 use maxent::{ActionSpace, Backend, Checkpoint, Trainer, nets::Network, train::NetworkShape};
+use serde_json::json;
 use support::*;
 
 const OBSERVATIONS: usize = 28;
@@ -42,21 +44,26 @@ impl Network for Mlp {
 
 fn main() -> Fallible<()> {
     let device = Backend::Cpu.device()?;
-    let [save_ms, resume_ms] = checkpoints(&device)?;
-    let result = serde_json::json!({
-        "own_modules_per_s": own_modules(&device)?,
-        "soft_q_per_s": discrete("algo = 'soft-q'\ncritics = 1", &device)?,
-        "discrete_sac_per_s": discrete("algo = 'sac'", &device)?,
-        "save_ms": save_ms,
-        "resume_ms": resume_ms,
-    });
-    println!("{result}");
+    let words = arguments();
+    let wanted = |part: &str| words.is_empty() || words.iter().any(|word| word == part);
+    if wanted("own") {
+        println!("{}", json!({"own_modules_per_s": own_modules(&device)?}));
+    }
+    if wanted("discrete") {
+        let soft_q = discrete("algo = 'soft-q'\ncritics = 1", &device)?;
+        let sac = discrete("algo = 'sac'", &device)?;
+        println!("{}", json!({"soft_q_per_s": soft_q, "discrete_sac_per_s": sac}));
+    }
+    if wanted("save") {
+        let [save_ms, resume_ms] = checkpoints(&device)?;
+        println!("{}", json!({"save_ms": save_ms, "resume_ms": resume_ms}));
+    }
     Ok(())
 }
 
 fn own_modules(device: &Device) -> Fallible<f64> {
     let task = noise_task(OBSERVATIONS, ActionSpace::unit_box(ACTIONS))?;
-    let config = bursts(&task, &[], BATCH, BURST);
+    let config = textbook(&task, &[], BATCH, BURST);
     let twins = |shape, device: &Device| vec![Mlp::new(shape, device), Mlp::new(shape, device)];
     let builder = Trainer::builder(task, device).policy(Mlp::new).critics(twins);
     Ok(updates_per_second(&mut warmed_up(builder, config)?))
@@ -64,7 +71,7 @@ fn own_modules(device: &Device) -> Fallible<f64> {
 
 fn discrete(changes: &str, device: &Device) -> Fallible<f64> {
     let task = noise_task(OBSERVATIONS, ActionSpace::Discrete(ACTIONS))?;
-    let mut config = bursts(&task, &[WIDTH; 2], BATCH, BURST);
+    let mut config = textbook(&task, &[WIDTH; 2], BATCH, BURST);
     config.n_step = 1;
     config.apply_toml(changes)?;
     Ok(updates_per_second(&mut warmed_up(Trainer::builder(task, device), config)?))
@@ -72,7 +79,7 @@ fn discrete(changes: &str, device: &Device) -> Fallible<f64> {
 
 fn checkpoints(device: &Device) -> Fallible<[f64; 2]> {
     let task = || noise_task(OBSERVATIONS, ActionSpace::unit_box(ACTIONS));
-    let mut config = bursts(&task()?, &[WIDTH; 2], BATCH, BURST);
+    let mut config = textbook(&task()?, &[WIDTH; 2], BATCH, BURST);
     (config.warmup_steps, config.steps) = (SAVED_STEPS, 2 * SAVED_STEPS);
     let mut trainer = warmed_up(Trainer::builder(task()?, device), config)?;
     let dir = tempfile::tempdir()?;

@@ -5,6 +5,7 @@ discrete  the same for DQN
 pendulum  steps of Pendulum-v1, then an evaluation; imports and set-up are left out
 save      saving and loading a model with its full replay buffer
 reach     FetchReach-v4 with hindsight until 90% of 50 episodes succeed; evaluation is left out
+walk      a task on the peer's defaults, until 5 episodes reach a return; evaluation is left out
 sample    one batch of 256 from the hindsight buffer, on FetchPush-v4
 """
 
@@ -88,8 +89,8 @@ def update(args: argparse.Namespace) -> dict[str, float]:
         act()
 
     train()
-    rate = burst / seconds_per_call(train, 3)
-    return {"updates_per_s": rate, "act_us": 1e6 * seconds_per_call(act, 0.3)}
+    seconds, act_us = seconds_per_call(train, 3) / burst, 1e6 * seconds_per_call(act, 0.3)
+    return {"seconds": seconds, "updates_per_s": 1 / seconds, "act_us": act_us}
 
 
 def pendulum(args: argparse.Namespace) -> dict[str, float]:
@@ -157,6 +158,19 @@ def reach(args: argparse.Namespace) -> dict[str, float]:
     return {"seconds": seconds, "steps": model.num_timesteps, "success_rate": success}
 
 
+def walk(args: argparse.Namespace) -> dict[str, float]:
+    kind = getattr(__import__("sbx"), "CrossQ" if args.peer == "crossq" else "SAC")
+    model, judge = kind("MlpPolicy", args.task, seed=args.seed), make_vec_env(args.task)
+    seconds, returns = 0.0, [-np.inf]
+    while returns[-1] < args.wanted and seconds < args.seconds:
+        start = time.perf_counter()
+        model.learn(500, reset_num_timesteps=False)
+        seconds += time.perf_counter() - start
+        if model.num_timesteps % 5000 == 0 or seconds >= args.seconds:
+            returns.append(float(np.mean(evaluate_policy(model, judge, n_eval_episodes=5)[0])))
+    return {"seconds": seconds, "steps": model.num_timesteps, "mean_return": max(returns)}
+
+
 def sample(args: argparse.Namespace) -> dict[str, float]:
     model = hindsight_sac(args, "FetchPush-v4", learning_starts=10**9)
     model.learn(2000)
@@ -164,20 +178,27 @@ def sample(args: argparse.Namespace) -> dict[str, float]:
 
 
 def main() -> None:
-    jobs = {job.__name__: job for job in (update, pendulum, save, reach, sample)}
+    jobs = {job.__name__: job for job in (update, pendulum, save, reach, walk, sample)}
     jobs["discrete"] = update
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("job", choices=jobs)
-    parser.add_argument("peer", choices=["sb3", "sbx"])
+    parser.add_argument("peer", choices=["sb3", "sbx", "crossq"])
     parser.add_argument("--shape", choices=SHAPES, default="small")
     parser.add_argument("--steps", type=int, default=10_000)
     parser.add_argument("--envs", type=int, default=1)
     parser.add_argument("--episodes", type=int, default=1)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--precision", choices=["f32", "bf16"], default="f32")
+    parser.add_argument("--task")
+    parser.add_argument("--return", dest="wanted", type=float)
+    parser.add_argument("--seconds", type=float)
     args = parser.parse_args()
+    if args.precision == "bf16":
+        # SBX has no such option, but JAX has.
+        os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "BF16_BF16_F32"
     print(json.dumps(jobs[args.job](args)))
 
 

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use maxent::{
     Action, ActionSpace, Config, Env, EnvError, EnvSpec, Observation, Rng, Step, Task, Trainer,
-    train::TrainerBuilder,
+    ops::Precision, train::TrainerBuilder,
 };
 
 pub type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
@@ -35,11 +35,23 @@ pub fn noise_task(state_dim: usize, actions: ActionSpace) -> Fallible<Task> {
     Ok(Task::new("noise", move || Noise(spec.clone(), Rng::new(0)))?)
 }
 
-/// Textbook SAC in f32, a warm-up of 5,000 steps, and then `burst` updates in each step.
-pub fn bursts(task: &Task, hidden: &[usize], batch: usize, burst: f64) -> Config {
+/// The words after `cargo bench --`.
+pub fn arguments() -> Vec<String> {
+    std::env::args().skip(1).filter(|word| word != "--bench").collect()
+}
+
+/// Textbook SAC in [`bursts`].
+pub fn textbook(task: &Task, hidden: &[usize], batch: usize, burst: f64) -> Config {
     let mut config = maxent::textbook_preset(task);
     (config.hidden, config.batch) = (hidden.into(), batch);
-    config.precision = maxent::ops::Precision::F32;
+    bursts(config, burst)
+}
+
+/// A warm-up of 5,000 steps, and then `burst` updates in each step: in f32, or in bf16 if that is one
+/// of the arguments.
+pub fn bursts(mut config: Config, burst: f64) -> Config {
+    let is_bf16 = arguments().iter().any(|word| word == "bf16");
+    config.precision = if is_bf16 { Precision::Bf16 } else { Precision::F32 };
     (config.warmup_steps, config.updates_per_step, config.eval.every) = (5000, burst, 0);
     config
 }
