@@ -3,7 +3,7 @@
 //!
 //! ```sh
 //! cargo run --release --example push
-//! cargo run --release --example push -- ndarray
+//! cargo run --release --example push --features ndarray -- ndarray
 //! cargo run --release --example push --features wgpu -- wgpu
 //! ```
 

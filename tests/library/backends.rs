@@ -1,6 +1,6 @@
 //! Every backend computes the same updates.
 
-use maxent::{Checkpoint, Trainer};
+use maxent::{Checkpoint, Trainer, ops::Precision, train::Warning};
 
 use crate::support::*;
 
@@ -31,6 +31,18 @@ fn a_run_goes_on_alike_on_every_backend() {
             let critics = weights(&resumed.learner().critics());
             assert_close(&critics, &expected, 1e-4, format_args!("{backend}, {changes}"));
         }
+    }
+}
+
+#[test]
+fn a_run_in_bf16_goes_on_where_that_is_lacking() {
+    let mut trainer = start(built_in("pendulum"), "precision = 'bf16'");
+    step_to(&mut trainer, 30);
+    for (_, device) in devices() {
+        let checkpoint = checkpoint_of(&mut trainer);
+        let mut resumed = Trainer::resume(built_in("pendulum"), checkpoint, &device).unwrap();
+        step_to(&mut resumed, 35);
+        assert_eq!(resumed.warnings().contains(&Warning::NoBf16), !Precision::has_bf16(&device));
     }
 }
 

@@ -7,9 +7,8 @@ use std::{
 };
 
 use maxent::{
-    Observation, Policy, Trainer,
+    Observation, Policy,
     ops::{Precision, limit_threads},
-    train::Warning,
 };
 
 use crate::support::*;
@@ -62,19 +61,10 @@ fn stopping_changes_nothing_in_bf16_with_a_falling_rate() {
 }
 
 #[test]
-fn a_run_records_the_precision_that_it_takes_and_goes_on_where_that_is_lacking() {
+fn a_run_records_the_precision_that_it_takes() {
     let taken = |changes| start(built_in("pendulum"), changes).config().precision;
     let best = if Precision::gains_from_bf16(&cpu()) { Precision::Bf16 } else { Precision::F32 };
     assert_eq!([taken("hidden = [128]\nbatch = 64"), taken("")], [best, Precision::F32]);
-
-    let mut trainer = start(built_in("pendulum"), "precision = 'bf16'");
-    step_to(&mut trainer, 30);
-    for (_, device) in devices() {
-        let checkpoint = checkpoint_of(&mut trainer);
-        let mut resumed = Trainer::resume(built_in("pendulum"), checkpoint, &device).unwrap();
-        step_to(&mut resumed, 35);
-        assert_eq!(resumed.warnings().contains(&Warning::NoBf16), !Precision::has_bf16(&device));
-    }
 }
 
 #[test]

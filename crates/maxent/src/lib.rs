@@ -20,7 +20,7 @@
 //! | Feature | Backend | Default |
 //! |---|---|---|
 //! | `flex` | Burn's CPU backend, with our tuned kernels | yes |
-//! | `ndarray` | Burn's older, slower CPU backend | yes |
+//! | `ndarray` | Burn's older, slower CPU backend | no |
 //! | `wgpu` | any GPU, through Vulkan, Metal or DirectX 12 | no |
 
 mod adapter;
