@@ -13,7 +13,7 @@ use crate::{
 /// A Gymnasium environment in a worker process, which ends when its last environment is dropped
 /// or this process ends.
 ///
-/// An announced call starts at once, or in a worker that is shared with
+/// An announced call starts at once, but in a shared worker it waits for
 /// [`start_announced`](Env::start_announced). Goals may be judged before its result is collected,
 /// and a reset abandons it, but a step other than the announced call is an error.
 #[derive(Debug)]
