@@ -1,7 +1,7 @@
 """Time maxent beside its peers, and print a Markdown table.
 
     pip install -r requirements/peers.txt
-    python benches/compare.py            every CPU row
+    python benches/compare.py            every CPU row but `walk`
     python benches/compare.py ROW...     some of them
     python benches/compare.py walk       the time to walk, which takes hours
     python benches/compare.py gpu        WGPU beside SBX on CUDA, which needs jax[cuda]
