@@ -12,6 +12,7 @@ The sides take turns, and each figure is the median of the rounds. Let nothing e
 import argparse
 import itertools
 import json
+import operator
 import os
 import subprocess
 import sys
@@ -83,6 +84,10 @@ def train(words: str, precision: str = "auto") -> Result:
         return timed("train", *words.split(), "--set", f"precision={precision}", "--out", out)
 
 
+def small_run() -> Result:
+    return train(SMALL, "f32")
+
+
 def first_of(name: str, *words: object) -> Result:
     return bench(name, *words)[0]
 
@@ -139,7 +144,7 @@ class Contest:
                 partial(train, words), "pendulum", *settings, "--steps", steps
             ):
                 yield row(f"{work}, {precision}", "s", ours["seconds"], "SBX", theirs["seconds"])
-        ours, theirs = self._medians(partial(train, SMALL), partial(peer, "pendulum", "sb3"))
+        ours, theirs = self._medians(small_run, partial(peer, "pendulum", "sb3"))
         yield row(f"Pendulum, {SHAPES['small']}", "s", ours["seconds"], "SB3", theirs["seconds"])
 
     def updates(self) -> Rows:
@@ -207,9 +212,11 @@ class Contest:
     def sharing(self) -> Rows:
         def two_at_once() -> Result:
             with ThreadPoolExecutor() as pool:
-                return max(pool.map(train, [SMALL, SMALL]), key=lambda result: result["seconds"])
+                return max(
+                    pool.map(operator.call, [small_run] * 2), key=lambda result: result["seconds"]
+                )
 
-        both, alone = self._medians(two_at_once, partial(train, SMALL))
+        both, alone = self._medians(two_at_once, small_run)
         yield row("Two small Pendulum runs at once", "s", both["seconds"], "one", alone["seconds"])
 
     def replay(self) -> Rows:
