@@ -1,7 +1,8 @@
 //! Times the discrete learners, a user's own modules and checkpoints.
 //!
-//! `cargo bench --bench features -- [own] [discrete] [save]` prints a JSON line for each.
-//! All have 28 observations, 256×256 networks and batches of 256.
+//! `cargo bench --bench features -- [own] [discrete] [parts] [save]` prints a JSON line for each.
+//! All have 28 observations and batches of 256. `parts` is on the defaults, and the others have 256×256
+//! networks.
 
 mod support;
 
@@ -54,6 +55,16 @@ fn main() -> Fallible<()> {
         let sac = discrete("algo = 'sac'", &device)?;
         println!("{}", json!({"soft_q_per_s": soft_q, "discrete_sac_per_s": sac}));
     }
+    if wanted("parts") {
+        let shapes = [(1, 100), (10, 10), (50, 2), (1, 1000), (100, 10)];
+        let rate = |(parts, choices)| {
+            Ok((format!("{parts}x{choices}_per_s"), in_parts(parts, choices, &device)?.into()))
+        };
+        println!(
+            "{}",
+            json!(shapes.into_iter().map(rate).collect::<Fallible<serde_json::Map<_, _>>>()?)
+        );
+    }
     if wanted("save") {
         let [save_ms, resume_ms] = checkpoints(&device)?;
         println!("{}", json!({"save_ms": save_ms, "resume_ms": resume_ms}));
@@ -74,6 +85,12 @@ fn discrete(changes: &str, device: &Device) -> Fallible<f64> {
     let mut config = textbook(&task, &[WIDTH; 2], BATCH, BURST);
     config.n_step = 1;
     config.apply_toml(changes)?;
+    Ok(updates_per_second(&mut warmed_up(Trainer::builder(task, device), config)?))
+}
+
+fn in_parts(parts: usize, choices: usize, device: &Device) -> Fallible<f64> {
+    let task = noise_task(OBSERVATIONS, ActionSpace::MultiDiscrete(vec![choices; parts]))?;
+    let config = bursts(maxent::preset(&task), 1.0);
     Ok(updates_per_second(&mut warmed_up(Trainer::builder(task, device), config)?))
 }
 

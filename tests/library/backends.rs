@@ -13,10 +13,12 @@ fn a_run_goes_on_alike_on_every_backend() {
         ("point-maze", "algo = 'ddpg'\nreplay = 'per'"),
         ("bit-flip-5", "algo = 'sac'"),
         ("bit-flip-5", "algo = 'soft-q'"),
+        ("lock", "algo = 'soft-q'"),
+        ("locks", "n_step = 2"),
         ("pendulum", &format!("{MODERN}\nlr = 1e-3")),
         ("cartpole", &format!("{MODERN}\nlr = 1e-3\nalgo = 'soft-q'")),
     ] {
-        let mut trainer = start(built_in(task), changes);
+        let mut trainer = start(named(task), changes);
         step_to(&mut trainer, 60);
         trainer.save(&path).unwrap();
         let saved = weights(&trainer.learner().critics());
@@ -26,7 +28,7 @@ fn a_run_goes_on_alike_on_every_backend() {
 
         for (backend, device) in devices() {
             let mut resumed =
-                Trainer::resume(built_in(task), Checkpoint::open(&path).unwrap(), &device).unwrap();
+                Trainer::resume(named(task), Checkpoint::open(&path).unwrap(), &device).unwrap();
             step_to(&mut resumed, 65);
             let critics = weights(&resumed.learner().critics());
             assert_close(&critics, &expected, 1e-4, format_args!("{backend}, {changes}"));
@@ -56,12 +58,14 @@ fn every_learner_is_captured_and_tracks_its_plain_updates() {
         ("point-maze", "algo = 'ddpg'\nreplay = 'per'"),
         ("bit-flip-5", "algo = 'sac'"),
         ("bit-flip-5", "algo = 'soft-q'"),
+        ("lock", "algo = 'soft-q'"),
+        ("locks", "n_step = 2"),
         ("pendulum", &format!("{MODERN}\ntarget_every = 3\nlr_falls_after = 5")),
         ("cartpole", MODERN),
         ("cartpole", &format!("{MODERN}\nalgo = 'soft-q'")),
     ] {
-        let config = tiny(&built_in(task), &format!("warmup_steps = 200\n{changes}"));
-        let builder = || Trainer::builder(built_in(task), &device);
+        let config = tiny(&named(task), &format!("warmup_steps = 200\n{changes}"));
+        let builder = || Trainer::builder(named(task), &device);
         let [plain, captured] = [builder().without_capture(), builder()].map(|builder| {
             let mut trainer = builder.start(config.clone()).unwrap();
             step_to(&mut trainer, 210);

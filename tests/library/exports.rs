@@ -1,11 +1,12 @@
 //! Policies in use: their inputs by name, and ONNX.
 
-use std::process::Command;
+use std::{collections::HashMap, process::Command};
 
 use maxent::{
     Action, ActionSpace, Decision, Env, EnvError, EnvSpec, Field, Layout, Observation, Policy, Rng,
     Step, Task, Trainer,
-    nets::{AnyNetwork, DenseStack, Head, InputScaling, OnnxOptions, StackLayout},
+    burn::tensor::Tensor,
+    nets::{AnyNetwork, DenseStack, Head, InputScaling, OnnxOptions, StackLayout, download},
     train::Evaluator,
 };
 
@@ -15,6 +16,9 @@ fn numbers(decisions: Vec<Decision>) -> Vec<f32> {
     let numbers = decisions.into_iter().flat_map(|decision| match decision {
         Decision::Continuous(values) => values,
         Decision::Discrete(index) => vec![index as f32],
+        Decision::MultiDiscrete(choices) => {
+            choices.into_iter().map(|choice| choice as f32).collect()
+        }
     });
     numbers.collect()
 }
@@ -81,15 +85,17 @@ fn fields_go_by_name_and_a_renamed_one_is_refused() {
     assert_names(Task::new("twice", || Named(["b", "b"])), "two fields called `b`");
 }
 
-/// The actions that ONNX Runtime gives for rows of inputs.
-fn exported_actions(policy: &Policy, options: OnnxOptions, inputs: &[f32]) -> Vec<f32> {
+/// The outputs that ONNX Runtime gives for rows of inputs, in which any mask comes last.
+fn exported(policy: &Policy, options: OnnxOptions, inputs: &[f32]) -> HashMap<String, Vec<f32>> {
     const SCRIPT: &str = "
 import json, sys, numpy, onnx, onnxruntime
 onnx.checker.check_model(sys.argv[1], full_check=True)
 onnxruntime.set_seed(0)
 session = onnxruntime.InferenceSession(sys.argv[1])
-rows = numpy.fromfile(sys.argv[2], numpy.float32).reshape(-1, session.get_inputs()[0].shape[1])
-print(json.dumps(session.run(['action'], {'observation': rows})[0].flatten().tolist()))";
+ends = numpy.cumsum([one.shape[1] for one in session.get_inputs()])
+parts = numpy.hsplit(numpy.fromfile(sys.argv[2], numpy.float32).reshape(-1, ends[-1]), ends)
+results = session.run(None, {one.name: part for one, part in zip(session.get_inputs(), parts)})
+print(json.dumps({one.name: result.ravel().tolist() for one, result in zip(session.get_outputs(), results)}))";
 
     let dir = tempfile::tempdir().unwrap();
     let (model, rows) = (dir.path().join("policy.onnx"), dir.path().join("rows"));
@@ -100,6 +106,10 @@ print(json.dumps(session.run(['action'], {'observation': rows})[0].flatten().tol
     let output = Command::new(python).args(["-c", SCRIPT]).args([&model, &rows]).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     serde_json::from_slice(&output.stdout).unwrap()
+}
+
+fn exported_actions(policy: &Policy, options: OnnxOptions, inputs: &[f32]) -> Vec<f32> {
+    exported(policy, options, inputs).remove("action").unwrap()
 }
 
 fn one_policy_of_each_kind() -> [Policy; 8] {
@@ -129,6 +139,7 @@ fn every_kind_of_policy_is_saved_whole() {
     for policy in one_policy_of_each_kind() {
         policy.save(dir.path().join("saved")).unwrap();
         let loaded = Policy::load(dir.path().join("saved"), &cpu()).unwrap();
+        assert!(loaded.to_bytes() == policy.to_bytes());
         let inputs = Rng::new(0).normals(20 * policy.spec().input_dim());
         let [saved, loaded] = [policy, loaded]
             .map(|policy| (policy.outputs(&inputs).unwrap().into_data(), policy.head()));
@@ -183,4 +194,86 @@ fn a_stochastic_export_samples_as_the_live_policy_does() {
         );
     }
     assert!(spreads.iter().all(|spread| *spread > 0.05), "{spreads:?}");
+}
+
+fn with_everything(stochastic: bool) -> OnnxOptions {
+    let mut options = OnnxOptions::default();
+    (options.distribution, options.values, options.stochastic) = (true, true, stochastic);
+    options
+}
+
+/// The least of the critics' values for one row of features and what follows them.
+fn least_values(trainer: &Trainer, input: &[f32], rest: &[f32]) -> Vec<f32> {
+    let row = [&trainer.policy().unwrap().scaling().apply(input), rest].concat();
+    let row = Tensor::<1>::from_data(&row[..], &cpu()).unsqueeze();
+    download(trainer.learner().critics().forward(row).min_dim(0))
+}
+
+#[test]
+#[ignore = "needs Python with onnx and onnxruntime"]
+fn an_export_gives_the_gaussian_and_the_value_of_its_action() {
+    let mut trainer = start(built_in("pendulum"), MODERN);
+    step_to(&mut trainer, 300);
+    let (policy, input) = (trainer.policy().unwrap(), [0.6, 0.8, -1.0]);
+    let reloaded = Policy::from_bytes(&policy.to_bytes(), None, &cpu()).unwrap();
+    let found = exported(&reloaded, with_everything(true), &input);
+
+    let outputs = download(policy.outputs(&input).unwrap());
+    let moments = [found["action_mean"][0], found["action_std"][0].ln()];
+    assert_close(&moments, &outputs, 1e-5, "moments");
+    let value = least_values(&trainer, &input, &[found["action"][0] / 2.0]);
+    assert_close(&found["action_value"], &value, 1e-4 * value[0].abs(), "value");
+    assert_names(half_throttle().export_onnx_with("", with_everything(false)), "no critics");
+}
+
+#[test]
+#[ignore = "needs Python with onnx and onnxruntime"]
+fn an_export_obeys_the_mask_in_its_actions_and_probabilities() {
+    const DRAWS: usize = 4000;
+    for counts in [vec![4], vec![3, 3, 2]] {
+        let mut trainer = start(Locks::task(&counts), "temperature.initial = 3");
+        step_to(&mut trainer, 100);
+        let (policy, mut env) = (trainer.policy().unwrap(), Locks::new(&counts));
+        let observation = (0..)
+            .map(|seed| env.reset(seed).unwrap())
+            .find(|seen| seen.state[1..].contains(&0.0))
+            .unwrap();
+        let (input, mask) = (&observation.state, &observation.state[1..]);
+
+        let likeliest = exported(&policy, with_everything(false), input);
+        assert_eq!(likeliest["action"], numbers(vec![policy.act(&observation).unwrap()]));
+        let parts: Vec<_> = policy.spec().actions.parts().collect();
+        let mut others = vec![0.0; if parts.len() > 1 { mask.len() } else { 0 }];
+        parts
+            .iter()
+            .zip(&likeliest["action"])
+            .skip(1)
+            .for_each(|(part, &at)| others[part.start + at as usize] = 1.0);
+        let values = least_values(&trainer, input, &others);
+        assert_close(
+            &likeliest["action_value"],
+            &[values[likeliest["action"][0] as usize]],
+            1e-3,
+            "value",
+        );
+
+        let mut rng = Rng::new(0);
+        let live =
+            numbers((0..DRAWS).map(|_| policy.sample(&observation, &mut rng).unwrap()).collect());
+        for draws in [live, exported_actions(&policy, with_everything(true), &input.repeat(DRAWS))]
+        {
+            let mut shares = vec![0.0; mask.len()];
+            (draws.iter().zip(parts.iter().cycle()))
+                .for_each(|(&at, part)| shares[part.start + at as usize] += 1.0 / DRAWS as f32);
+            assert_close(
+                &shares,
+                &likeliest["action_probabilities"],
+                2.0 / (DRAWS as f32).sqrt(),
+                "shares",
+            );
+            assert!(
+                shares.iter().zip(mask).all(|(share, allowed)| (*share > 0.0) == (*allowed > 0.0))
+            );
+        }
+    }
 }

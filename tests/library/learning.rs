@@ -43,7 +43,7 @@ fn mean_and_deviation(trainer: &Trainer) -> [f32; 2] {
     let (policy, mut rng) = (trainer.policy().unwrap(), Rng::new(0));
     let mut draw = |_| match policy.sample(&Observation::plain([0.0]), &mut rng).unwrap() {
         Decision::Continuous(action) => action[0],
-        Decision::Discrete(_) => unreachable!(),
+        _ => unreachable!(),
     };
     let actions: Vec<f32> = (0..10_000).map(&mut draw).collect();
     let mean = actions.iter().sum::<f32>() / 1e4;

@@ -3,12 +3,15 @@
 mod backends;
 mod backends_against_pytorch;
 mod boundaries;
+mod choices;
 mod evaluation;
 mod experience;
 mod exports;
 mod faults;
+mod fine_tuning;
 mod formats;
 mod goal_rules;
+mod lab;
 mod learning;
 mod own_agent;
 mod own_parts;

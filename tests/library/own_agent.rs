@@ -2,7 +2,7 @@
 
 #[path = "../../examples/own_agent.rs"]
 #[expect(dead_code, reason = "its `main` is the example's")]
-mod example;
+pub mod example;
 
 use example::Td3;
 use maxent::Trainer;

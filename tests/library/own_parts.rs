@@ -15,14 +15,14 @@ use maxent::{
 use crate::support::*;
 
 #[derive(Module, Debug)]
-struct Mixed {
+pub struct Mixed {
     frozen: Linear,
     norm: BatchNorm,
     last: Linear,
 }
 
 impl Mixed {
-    fn new(shape: NetworkShape, device: &Device) -> Self {
+    pub fn new(shape: NetworkShape, device: &Device) -> Self {
         Self::with_width(4, shape, device)
     }
 

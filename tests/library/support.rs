@@ -1,6 +1,6 @@
 use maxent::{
     Action, ActionSpace, Backend, Checkpoint, Config, Device, Env, EnvError, EnvSpec, Observation,
-    Step, Task, Trainer,
+    Rng, Step, Task, Trainer,
     nets::{AnyNetwork, DenseStack, StackLayout, download},
 };
 
@@ -45,6 +45,15 @@ pub fn start(task: Task, changes: &str) -> Trainer {
 
 pub fn built_in(name: &str) -> Task {
     maxent::task(name).unwrap()
+}
+
+/// A built-in task, or [`Locks`].
+pub fn named(name: &str) -> Task {
+    match name {
+        "lock" => Locks::task(&[4]),
+        "locks" => Locks::task(&[3, 3, 2]),
+        _ => built_in(name),
+    }
 }
 
 pub fn step_to(trainer: &mut Trainer, steps: u64) {
@@ -118,6 +127,90 @@ impl Env for Counter {
         let mut step = Step { observation, reward: 1.0, truncated, ..Step::default() };
         (self.rule)(self.count, action, &mut step);
         Ok(step)
+    }
+}
+
+/// Parts whose choices are masked at random, all but the first of each. It fails if one is taken.
+///
+/// Each part pays 1 for the choice that follows the one before it, so no choice is good by itself.
+/// The first part pays for the choice that the state names.
+pub struct Locks {
+    counts: Vec<usize>,
+    rng: Rng,
+    allowed: Vec<bool>,
+    key: usize,
+    steps: usize,
+}
+
+impl Locks {
+    pub const STEPS: usize = 5;
+
+    pub fn new(counts: &[usize]) -> Self {
+        Self { counts: counts.into(), rng: Rng::new(0), allowed: Vec::new(), key: 0, steps: 0 }
+    }
+
+    pub fn task(counts: &[usize]) -> Task {
+        let counts = counts.to_vec();
+        Task::new("locks", move || Self::new(&counts)).unwrap()
+    }
+
+    /// The most that this step can pay.
+    pub fn best_reward(&self) -> f32 {
+        let all = (0..self.counts.iter().product()).map(|mut number: usize| {
+            let digit = |count: &usize| {
+                let digit = number % count;
+                number /= count;
+                digit
+            };
+            self.reward(&Vec::from_iter(self.counts.iter().map(digit)))
+        });
+        all.flatten().fold(0.0, f32::max)
+    }
+
+    fn reward(&self, choices: &[usize]) -> Option<f32> {
+        let (mut wanted, mut reward) = (self.key, 0.0);
+        for (part, &choice) in self.spec().actions.parts().zip(choices) {
+            self.allowed[part.start + choice].then_some(())?;
+            reward += f32::from(choice == wanted % part.len());
+            wanted = choice + 1;
+        }
+        Some(reward)
+    }
+
+    fn deal(&mut self) -> Observation {
+        let choices = self.counts.iter().flat_map(|&count| 0..count);
+        self.allowed = choices.map(|choice| choice == 0 || self.rng.uniform() < 0.6).collect();
+        self.key = self.rng.below(self.counts[0]);
+        Observation::plain([self.key as f32]).with_mask(self.allowed.clone())
+    }
+}
+
+impl Env for Locks {
+    fn spec(&self) -> EnvSpec {
+        let actions = ActionSpace::MultiDiscrete(self.counts.clone()).masked();
+        EnvSpec {
+            state_dim: 1 + actions.choices(),
+            goal_dim: 0,
+            actions,
+            max_steps: Some(Self::STEPS),
+        }
+    }
+
+    fn reset(&mut self, seed: u64) -> Result<Observation, EnvError> {
+        (self.rng, self.steps) = (Rng::new(seed), 0);
+        Ok(self.deal())
+    }
+
+    fn step(&mut self, action: Action<'_>) -> Result<Step, EnvError> {
+        let choices = action.multi_discrete(&self.counts)?.iter().map(|&choice| choice as usize);
+        let reward = self.reward(&Vec::from_iter(choices)).expect("no masked action is taken");
+        self.steps += 1;
+        let truncated = self.steps == Self::STEPS;
+        Ok(Step { observation: self.deal(), reward, truncated, ..Step::default() })
+    }
+
+    fn episode_info(&mut self) -> Result<Vec<(String, f64)>, EnvError> {
+        Ok(vec![("doors <b>".into(), self.steps as f64)])
     }
 }
 

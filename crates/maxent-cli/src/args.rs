@@ -1,11 +1,13 @@
 //! The commands and their flags.
 
-use std::{num::NonZero, path::PathBuf, str::FromStr, time::Duration};
+use std::{num::NonZero, path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand};
-use maxent::{Backend, tabular::SolveConfig};
-
-pub const DEFAULT_SUCCESS_RATE: f64 = 0.9;
+use maxent::{
+    Backend,
+    run::{DEFAULT_SUCCESS_RATE, Shard},
+    tabular::SolveConfig,
+};
 
 /// Maximum-entropy and multi-goal reinforcement learning.
 #[derive(Parser)]
@@ -47,7 +49,12 @@ pub enum Command {
     Check {
         /// A built-in name, gym:ID or gym:module:ID
         task: String,
+        /// An argument or a wrapper for it, as in --set env.kwargs.g=5
+        #[arg(long, value_name = "KEY=VALUE")]
+        set: Vec<String>,
     },
+    /// Install Gymnasium and its robots in a Python of our own, for the gym: tasks
+    Setup,
     /// Run every combination of the tasks, variants and seeds in a file, and compare them
     Study(StudyArgs),
     /// Write the HTML report of one run, or a comparison of several
@@ -60,12 +67,12 @@ pub enum Command {
     Preset(SettingsArgs),
 }
 
-/// Later sources win: the preset, then --config, then the named flags, then --set.
+/// Later sources win: the preset or --from, then --config, then the named flags, then --set.
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
 pub struct SettingsArgs {
-    /// A built-in name (see `maxent tasks`), gym:ID or gym:module:ID [default: the one that --config names]
-    #[arg(required_unless_present = "config")]
+    /// A built-in name (see `maxent tasks`), gym:ID or gym:module:ID [default: the one that --config or --from names]
+    #[arg(required_unless_present_any = ["config", "from"])]
     pub task: Option<String>,
     /// The learner
     #[arg(long, value_name = "sac|ddpg|soft-q")]
@@ -112,10 +119,13 @@ pub struct SettingsArgs {
     /// Start from SAC as Stable-Baselines3 has it
     #[arg(long)]
     pub textbook: bool,
+    /// Start from the networks and the settings of a trained run, in its task or a changed one
+    #[arg(long, value_name = "RUN")]
+    pub from: Option<PathBuf>,
     /// A TOML file of settings, such as another run's config.toml
     #[arg(long, value_name = "FILE.toml")]
     pub config: Option<PathBuf>,
-    /// Any other setting, as in --set mep.rank_power=2; `maxent preset TASK` lists them
+    /// Any other setting, as in --set tau=0.02 or --set env.kwargs.g=5; `maxent preset TASK` lists them
     #[arg(long, value_name = "KEY=VALUE")]
     pub set: Vec<String>,
 }
@@ -159,9 +169,27 @@ pub struct ResumeArgs {
 }
 
 #[derive(Args)]
-pub struct EvalArgs {
+pub struct PolicyArgs {
     /// The run's directory, or a policy file in it
     pub dir: PathBuf,
+    /// Take the run's best policy, in place of its last
+    #[arg(long)]
+    pub best: bool,
+}
+
+#[derive(Args)]
+pub struct EvalArgs {
+    #[command(flatten)]
+    pub policy: PolicyArgs,
+    /// Another task with the same spaces [default: the run's]
+    #[arg(long, value_name = "TASK")]
+    pub task: Option<String>,
+    /// A change to the task, as in --set env.kwargs.g=5
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+    /// Also record the first episodes, or all of --episodes, and show them in the run's report
+    #[arg(long, value_name = "FILE.mp4|webm|gif")]
+    pub video: Option<PathBuf>,
     /// How many episodes [default: as in the run]
     #[arg(long, value_name = "N")]
     pub episodes: Option<usize>,
@@ -178,14 +206,20 @@ pub struct EvalArgs {
 
 #[derive(Args)]
 pub struct ExportArgs {
-    /// The run's directory, or a policy file
-    pub dir: PathBuf,
+    #[command(flatten)]
+    pub policy: PolicyArgs,
     /// The file to write
     #[arg(long, value_name = "FILE")]
     pub onnx: PathBuf,
     /// One input for each field of the observation, in place of the flat one
     #[arg(long)]
     pub named_inputs: bool,
+    /// Also give the distribution of the action
+    #[arg(long)]
+    pub distribution: bool,
+    /// Also give the critics' values
+    #[arg(long)]
+    pub values: bool,
     /// Draw each action from the policy, in place of the likeliest
     #[arg(long)]
     pub stochastic: bool,
@@ -243,24 +277,4 @@ pub struct ReportArgs {
 
 fn seconds(text: &str) -> anyhow::Result<Duration> {
     Ok(Duration::try_from_secs_f64(text.parse()?)?)
-}
-
-/// Every `count`-th run, from the `index`-th on.
-#[derive(Clone, Copy)]
-pub struct Shard {
-    pub index: usize,
-    pub count: usize,
-}
-
-impl FromStr for Shard {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let numbers = text.split_once('/').and_then(|(index, count)| {
-            Some(Self { index: index.trim().parse().ok()?, count: count.trim().parse().ok()? })
-        });
-        numbers
-            .filter(|shard| shard.index < shard.count)
-            .ok_or("expected I/N, with I from 0 to N − 1".into())
-    }
 }

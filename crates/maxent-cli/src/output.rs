@@ -3,11 +3,14 @@
 use std::{
     fmt::Display,
     io::{self, Write},
-    path::Path,
+    sync::LazyLock,
 };
 
-use anyhow::{Context, Result, ensure};
-use maxent::{Evaluation, core::write_atomically};
+use anyhow::Result;
+use indicatif::MultiProgress;
+
+/// Where a progress bar goes, so that notes appear above it.
+pub static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 pub fn print(text: impl Display) -> Result<()> {
     Ok(writeln!(io::stdout(), "{text}")?)
@@ -15,72 +18,9 @@ pub fn print(text: impl Display) -> Result<()> {
 
 /// Training goes on even if nobody reads about it.
 pub fn note(text: impl Display) {
-    let _ = writeln!(io::stderr(), "{text}");
-}
-
-pub fn write_file(path: &Path, text: &str) -> Result<()> {
-    write_atomically(path, |file| file.write_all(text.as_bytes()))
-        .with_context(|| format!("cannot write {}", path.display()))
-}
-
-/// Refuses to overwrite a file of another kind, so that a slip cannot cost a policy or a config.
-pub fn check_kind(path: &Path, extension: &str) -> Result<()> {
-    let same_kind = path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension));
-    ensure!(
-        same_kind || !path.exists(),
-        "{} exists and is not an .{extension} file",
-        path.display()
-    );
-    Ok(())
+    let _ = BARS.suspend(|| writeln!(io::stderr(), "{text}"));
 }
 
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-}
-
-/// An error and its causes, without those that their parent already quotes.
-pub fn describe(error: &anyhow::Error) -> String {
-    error.chain().skip(1).map(ToString::to_string).fold(error.to_string(), |text, cause| {
-        if text.contains(&cause) { text } else { format!("{text}: {cause}") }
-    })
-}
-
-pub fn score(evaluation: &Evaluation) -> String {
-    let rates = evaluation.success_rate.zip(evaluation.any_success_rate);
-    let success = rates.map(|(last, any)| {
-        format!("success {:.0}% at the last step and {:.0}% at any, ", 100.0 * last, 100.0 * any)
-    });
-    format!("{}return {}", success.unwrap_or_default(), number(evaluation.mean_return))
-}
-
-/// What a [`score`] was measured on.
-pub fn method(evaluation: &Evaluation) -> String {
-    let actions = if evaluation.stochastic { "sampled" } else { "likeliest" };
-    let plural = if evaluation.episodes == 1 { "" } else { "s" };
-    format!("{} episode{plural} of {actions} actions", evaluation.episodes)
-}
-
-/// With one decimal, or as many more as three significant digits take.
-pub fn number(value: f64) -> String {
-    match value.abs() {
-        0.0 => "0.0".into(),
-        ..1e-3 => format!("{value:.2e}"),
-        size => format!("{value:.*}", (2.0 - size.log10().floor()).max(1.0) as usize),
-    }
-}
-
-/// A path as it must be typed in a shell.
-pub fn quoted(path: &Path) -> String {
-    let text = path.display().to_string();
-    let plain = text.chars().all(|letter| letter.is_alphanumeric() || "/._-".contains(letter));
-    if plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn small_returns_keep_their_digits() {
-        let shown = [-0.0, -0.0213, -0.6, -3.21e-5, -187.46].map(super::number);
-        assert_eq!(shown, ["0.0", "-0.0213", "-0.600", "-3.21e-5", "-187.5"]);
-    }
 }

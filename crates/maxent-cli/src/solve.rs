@@ -4,23 +4,20 @@ use std::{fs::File, io};
 
 use anyhow::{Context, Result};
 use maxent::{
-    GYM_PREFIX,
+    GYM_PREFIX, Lab,
     gym::{self, GymConfig},
+    run::{check_kind, write_file},
     tabular::{self, Mdp, SolveConfig},
 };
 
-use crate::{
-    args::SolveArgs,
-    machine::Machine,
-    output::{check_kind, print, write_file},
-};
+use crate::{args::SolveArgs, output::print};
 
-pub fn solve(args: SolveArgs, machine: &Machine) -> Result<()> {
+pub fn solve(args: SolveArgs, lab: &Lab) -> Result<()> {
     let SolveArgs { alpha, gamma, horizon, tolerance, .. } = args;
     let config = SolveConfig { alpha, gamma, horizon, tolerance };
     config.check()?;
     args.svg.iter().try_for_each(|path| check_kind(path, "svg"))?;
-    let mdp = load(&args.mdp, &machine.gym)?;
+    let mdp = load(&args.mdp, &lab.gym)?;
     let solution = tabular::solve(&mdp, &config)?;
     if let Some(path) = &args.svg {
         write_file(path, &solution.svg()?)?;

@@ -1,84 +1,79 @@
-//! `maxent train` and `maxent resume`.
+//! `maxent train`, `resume` and `study`, which a signal saves.
 
-use std::{process::ExitCode, time::Instant};
+use std::process::ExitCode;
 
-use anyhow::Result;
-use maxent_report::RunRecord;
+use anyhow::{Result, ensure};
+use maxent::{
+    Lab,
+    run::{
+        Outcome, REPORT_FILE, Run,
+        text::{method, quoted, score},
+    },
+};
 use serde_json::json;
 
 use crate::{
-    args::{ResumeArgs, RunArgs, TrainArgs},
-    machine::Machine,
-    output::{method, note, print, quoted, score},
-    report::REPORT_FILE,
-    run::{self, Outcome, Progress, Resumed, Run, RunDirectory},
-    settings::Settings,
+    args::{ResumeArgs, StudyArgs, TrainArgs},
+    inspect::show_report,
+    output::{note, print},
+    progress::Progress,
+    signals::Signals,
 };
 
-pub fn train(args: TrainArgs, machine: &Machine) -> Result<ExitCode> {
-    let started = Instant::now();
-    let (task, settings) = Settings::resolve(&args.settings, machine)?;
-    let variant = settings.variant();
-    let trainer = settings.trainer(task, machine)?;
-    machine.listen()?;
-    let directory = match args.out {
-        Some(path) => RunDirectory::for_new_run(path)?,
-        None => RunDirectory::numbered(&settings.task)?,
-    };
-    note(format_args!(
-        "Training {} with {variant} on {}, in {}",
-        settings.task,
-        settings.device,
-        directory.display()
-    ));
-    finish(Run::new(trainer, directory, settings.device, variant, started)?, machine, &args.run)
+pub fn train(args: TrainArgs, mut lab: Lab) -> Result<ExitCode> {
+    lab.checkpoint_every = args.run.checkpoint_every;
+    let signals = Signals::listen(&lab)?;
+    let run = lab.start(args.out, &args.settings.request()?)?;
+    let settings = run.settings();
+    let (task, device, dir) = (&settings.setup.task, settings.setup.device, run.dir().display());
+    note(format_args!("Training {task} with {} on {device}, in {dir}", settings.variant()));
+    finish(run, &signals, args.run.json)
 }
 
-pub fn resume(args: ResumeArgs, machine: &Machine) -> Result<ExitCode> {
-    let started = Instant::now();
-    let directory = RunDirectory::of_existing_run(args.dir)?;
-    let asked: Vec<_> =
-        args.steps.iter().map(|steps| format!("steps={steps}")).chain(args.set).collect();
-    let Resumed { mut trainer, settings, changes } =
-        run::resume(&directory, machine, |settings| {
-            settings.device = args.device.unwrap_or(settings.device);
-            settings.apply_changes(&asked)
-        })?;
-    if asked.iter().any(|change| change.split('=').next().map(str::trim) == Some("steps")) {
-        trainer.set_budget(settings.config.steps)?;
-    }
-    machine.listen()?;
-    let variant =
-        RunRecord::load(&*directory).map_or_else(|_| settings.variant(), |record| record.variant);
-    let run = Run::new(trainer, directory, settings.device, variant, started)?;
-
-    changes.iter().for_each(|change| note(format_args!("Changed {change}")));
-    let steps = run.trainer.steps();
-    if run.trainer.is_finished() {
+pub fn resume(args: ResumeArgs, mut lab: Lab) -> Result<ExitCode> {
+    lab.checkpoint_every = args.run.checkpoint_every;
+    let signals = Signals::listen(&lab)?;
+    let run = lab.resume(&args.dir, &args.request()?)?;
+    let (task, steps) = (run.trainer().task().name(), run.trainer().steps());
+    if run.trainer().is_finished() {
         note(format_args!(
             "The run finished at step {steps}; give --steps TOTAL to train it further"
         ));
     } else {
-        note(format_args!("Resuming {} at step {steps}", settings.task));
+        note(format_args!("Resuming {task} at step {steps}"));
     }
-    finish(run, machine, &args.run)
+    finish(run, &signals, args.run.json)
 }
 
-fn finish(mut run: Run, machine: &Machine, args: &RunArgs) -> Result<ExitCode> {
-    let mut progress = Progress::of(&run.trainer);
-    let Outcome { metrics, seconds, evaluation } =
-        run.drive(&mut progress, machine.interrupt(), args.checkpoint_every)?;
+pub fn study(args: StudyArgs, lab: &Lab) -> Result<ExitCode> {
+    let signals = Signals::listen(lab)?;
+    let outcome = lab.study(&args.file, args.out, args.shard)?;
+    if let Some(code) = signals.exit_code() {
+        note("Saved. The same command goes on from here.");
+        return Ok(code);
+    }
+    if args.shard.is_some() {
+        note(format_args!("When all shards are done: maxent report {}", quoted(&outcome.dir)));
+    }
+    outcome.report.into_iter().try_for_each(show_report)?;
+    ensure!(outcome.failures == 0, "{} of {} runs failed", outcome.failures, outcome.runs);
+    Ok(ExitCode::SUCCESS)
+}
+
+fn finish(mut run: Run, signals: &Signals, as_json: bool) -> Result<ExitCode> {
+    let progress = Progress::of(run.trainer());
+    let Outcome { dir, metrics, seconds, evaluation, .. } =
+        run.train_watched(move |trainer, evaluation, seconds| {
+            progress.show(trainer, evaluation, seconds)
+        })?;
     let (steps, updates) = (metrics.steps, metrics.updates);
     if evaluation.is_none() {
-        note(format_args!(
-            "Saved at step {steps}. Go on with: maxent resume {}",
-            quoted(&run.directory)
-        ));
+        note(format_args!("Saved at step {steps}. Go on with: maxent resume {}", quoted(&dir)));
     }
-    if args.json {
+    if as_json {
         let mut result = json!({
-            "task": run.trainer.task().name(),
-            "dir": run.directory.display().to_string(),
+            "task": run.trainer().task().name(),
+            "dir": dir.display().to_string(),
             "finished": evaluation.is_some(),
             "steps": steps,
             "updates": updates,
@@ -90,13 +85,14 @@ fn finish(mut run: Run, machine: &Machine, args: &RunArgs) -> Result<ExitCode> {
             result["mean_length"] = evaluation.mean_length.into();
             result["eval_episodes"] = evaluation.episodes.into();
             result["stochastic"] = evaluation.stochastic.into();
+            result["info"] = json!(evaluation.info);
             if let Some((last, any)) = evaluation.success_rate.zip(evaluation.any_success_rate) {
                 (result["success_rate"], result["any_success_rate"]) = (last.into(), any.into());
             }
         }
         print(result)?;
     } else if let Some(evaluation) = &evaluation {
-        let report = run.directory.join(REPORT_FILE);
+        let report = dir.join(REPORT_FILE);
         print(format_args!(
             "{} after {steps} steps and {updates} updates, in {seconds:.1} s ({})",
             score(evaluation),
@@ -104,5 +100,5 @@ fn finish(mut run: Run, machine: &Machine, args: &RunArgs) -> Result<ExitCode> {
         ))?;
         print(format_args!("report: {}", report.display()))?;
     }
-    Ok(machine.exit_code().filter(|_| evaluation.is_none()).unwrap_or(ExitCode::SUCCESS))
+    Ok(signals.exit_code().filter(|_| evaluation.is_none()).unwrap_or(ExitCode::SUCCESS))
 }

@@ -1,6 +1,6 @@
 use crate::{
-    ActionSpace, Env, EnvError, EnvSpec, Episode, GoalAudit, GoalQuery, GoalRule, NO_GOAL_RULE,
-    Observation, Rng, Step, audit::is_close, judge_checked,
+    Env, EnvError, EnvSpec, Episode, GoalAudit, GoalQuery, GoalRule, NO_GOAL_RULE, Observation,
+    Rng, Step, audit::is_close, judge_checked,
 };
 
 /// Episodes are played until they hold this many steps, and then each is played again.
@@ -50,10 +50,8 @@ fn ensure(holds: bool, fault: impl FnOnce() -> String) -> Result<(), CheckError>
 }
 
 fn check_spec(spec: &EnvSpec, has_rule: bool) -> Result<(), CheckError> {
-    let no_actions = spec.actions.dim() == 0 || spec.actions == ActionSpace::Discrete(0);
+    spec.check().map_err(|error| CheckError(error.to_string()))?;
     [
-        (no_actions, "the spec allows no actions"),
-        (spec.input_dim() == 0, "nothing is observed: the spec's state_dim and goal_dim are 0"),
         (spec.max_steps == Some(0), "the spec's max_steps is 0; None means no time limit"),
         (spec.has_goals() && !has_rule, NO_GOAL_RULE),
         (has_rule && !spec.has_goals(), "the task has a goal rule, but its spec's goal_dim is 0"),
@@ -96,7 +94,8 @@ impl Trial {
         let mut trial = Self { seed, first: checked_reset(env, spec, seed)?, steps: Vec::new() };
         for taken in 1..=LONGEST_EPISODE {
             let mut action = vec![0.0; spec.actions.dim()];
-            spec.actions.sample(rng, &mut action);
+            let now = trial.steps.last().map_or(&trial.first, |(_, step)| &step.observation);
+            spec.actions.sample_allowed(&now.state[spec.mask_columns()], rng, &mut action);
             let step = checked_step(env, spec, &action).map_err(|e| fault_at(seed, taken, e))?;
             let is_over = step.ends_episode();
             trial.steps.push((action, step));
@@ -210,6 +209,7 @@ fn check_batches(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ActionSpace;
     use crate::{Action, GoalOutcome};
 
     /// A walk along a line that ends at its goal, with hooks that break it.

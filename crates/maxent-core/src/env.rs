@@ -1,4 +1,4 @@
-use crate::{Action, EnvError, EnvSpec, GoalRule, Layout, Observation, Shape, Step};
+use crate::{Action, EnvError, EnvSpec, Frame, GoalRule, Layout, Observation, Shape, Step};
 
 /// A task that an agent acts in.
 ///
@@ -55,5 +55,17 @@ pub trait Env: Send {
     /// A picture of the present state, for reports. Empty if the task draws nothing.
     fn draw(&self) -> Vec<Shape> {
         Vec::new()
+    }
+
+    /// The present state as a frame of a video. By default it shows what [`draw`](Env::draw) gives.
+    fn render(&mut self) -> Result<Frame, EnvError> {
+        let (shapes, none) =
+            (self.draw(), "the task has no renderer; give it `Env::draw` or `render`");
+        (!shapes.is_empty()).then(|| Frame::of_shapes(&shapes)).ok_or_else(|| EnvError::new(none))
+    }
+
+    /// Named numbers about the episode so far. They are asked for at its end, and go to the metrics.
+    fn episode_info(&mut self) -> Result<Vec<(String, f64)>, EnvError> {
+        Ok(Vec::new())
     }
 }

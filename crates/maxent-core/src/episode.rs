@@ -78,6 +78,23 @@ impl Episode {
         Ok(step)
     }
 
+    /// The action mask of its last observation; empty if `spec` has none.
+    pub fn mask(&self, spec: &EnvSpec) -> &[f32] {
+        &self.state(self.len())[spec.mask_columns()]
+    }
+
+    /// Takes an `action` of an earlier run of this episode, unless that is masked now. Says whether
+    /// it was taken and the episode goes on.
+    pub fn repeat(
+        &mut self,
+        env: &mut dyn Env,
+        spec: &EnvSpec,
+        action: &[f32],
+    ) -> Result<bool, EnvError> {
+        Ok(spec.actions.allows(self.mask(spec), action)
+            && !self.advance(env, spec, action)?.ends_episode())
+    }
+
     /// Adds an action, in policy units, and what followed it.
     ///
     /// # Panics

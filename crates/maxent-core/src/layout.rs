@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{ActionSpace, EnvError, EnvSpec};
 
+/// The name of the field that holds an [action mask](ActionSpace::Masked).
+pub const MASK_FIELD: &str = "action_mask";
+
 /// What the numbers of a policy's input and output stand for.
 ///
 /// ```
@@ -18,8 +21,9 @@ pub struct Layout {
     /// The parts of [`Observation::input`](crate::Observation::input), in order: those of the
     /// state, then of the achieved goal, then of the desired goal.
     pub fields: Vec<Field>,
-    /// How an export gives actions.
-    pub action: ActionFormat,
+    /// The arrays in which a task outside Rust takes an action; empty for a task in Rust.
+    #[serde(default)]
+    pub actions: Vec<ActionField>,
 }
 
 /// One named part of an observation.
@@ -44,17 +48,36 @@ pub struct Choices {
     pub count: usize,
 }
 
-/// The form in which a task outside Rust takes an action.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+/// One array of an action, as an export gives it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct ActionFormat {
-    /// The shape of a continuous action, if it is not a plain list.
-    pub shape: Option<Vec<usize>>,
-    /// The type of its values, if they are rounded to whole numbers.
+pub struct ActionField {
+    /// `action`, or its path inside a dictionary of that name.
+    pub name: String,
+    /// Its shape.
+    pub shape: Vec<usize>,
+    /// The type of its values, if they are whole numbers.
     pub whole: Option<WholeType>,
-    /// What the first of a discrete task's choices is called.
-    pub start: i64,
+    /// If its elements are choices, what the first of each is called.
+    pub starts: Vec<i64>,
+}
+
+impl ActionField {
+    /// The one array of a task that names none.
+    pub fn unnamed(actions: &ActionSpace) -> Self {
+        let is_single = matches!(actions.unmasked(), ActionSpace::Discrete(_));
+        Self {
+            name: "action".into(),
+            shape: if is_single { Vec::new() } else { vec![actions.dim()] },
+            whole: (actions.choices() > 0).then_some(WholeType::Int64),
+            starts: vec![0; actions.counts().len()],
+        }
+    }
+
+    /// How many numbers of the action it takes.
+    pub fn width(&self) -> usize {
+        self.shape.iter().product()
+    }
 }
 
 /// The types of whole numbers, by NumPy's names.
@@ -91,13 +114,14 @@ impl Field {
 impl Layout {
     /// The layout of these fields, in the order of the input.
     pub fn new(fields: impl IntoIterator<Item = Field>) -> Self {
-        Self { fields: fields.into_iter().collect(), action: ActionFormat::default() }
+        Self { fields: fields.into_iter().collect(), actions: Vec::new() }
     }
 
     /// What stands in for the layout of a task that gives none.
     pub fn unnamed(spec: &EnvSpec) -> Self {
         let parts = [
-            ("observation", spec.state_dim),
+            ("observation", spec.mask_columns().start),
+            (MASK_FIELD, spec.actions.mask_dim()),
             ("achieved_goal", spec.goal_dim),
             ("desired_goal", spec.goal_dim),
         ];
@@ -109,15 +133,13 @@ impl Layout {
     pub fn check(&self, spec: &EnvSpec) -> Result<(), EnvError> {
         let (mut names, width) =
             (HashSet::new(), self.fields.iter().map(Field::width).sum::<usize>());
-        let fills = |shape: &Vec<usize>| shape.iter().product::<usize>() == spec.actions.dim();
+        let action_width = self.actions.iter().map(ActionField::width).sum::<usize>();
         let fault = if let Some(field) = self.fields.iter().find(|field| !names.insert(&field.name))
         {
             format!("has two fields called `{}`", field.name)
         } else if width != spec.input_dim() {
             format!("has {width} numbers, but its observations have {}", spec.input_dim())
-        } else if matches!(spec.actions, ActionSpace::Continuous(_))
-            && !self.action.shape.iter().all(fills)
-        {
+        } else if !self.actions.is_empty() && action_width != spec.actions.dim() {
             "has a shape that does not fit its actions".into()
         } else {
             return Ok(());
@@ -154,8 +176,8 @@ impl Layout {
         }
         match now.into_keys().min() {
             Some(name) => Err(format!("it has a new field `{name}`")),
-            None if self.action != before.action => {
-                Err("its actions have another shape, type or first value".into())
+            None if !before.actions.is_empty() && self.actions != before.actions => {
+                Err("its actions have another name, order, shape, type or first value".into())
             }
             None => Ok(places),
         }

@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{ActionSpace, EnvError};
@@ -5,7 +7,7 @@ use crate::{ActionSpace, EnvError};
 /// The sizes and spaces of a task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EnvSpec {
-    /// The length of [`Observation::state`]. Discrete observations are one-hot.
+    /// The length of [`Observation::state`], with any [mask](ActionSpace::Masked). Discrete observations are one-hot.
     pub state_dim: usize,
     /// The length of each goal; 0 for a task without goals.
     pub goal_dim: usize,
@@ -26,6 +28,26 @@ impl EnvSpec {
         self.state_dim + 2 * self.goal_dim
     }
 
+    /// Where the action mask lies in a state or an input; empty without one.
+    pub fn mask_columns(&self) -> Range<usize> {
+        self.state_dim - self.actions.mask_dim()..self.state_dim
+    }
+
+    /// Refuses sizes and spaces that do not fit together.
+    pub fn check(&self) -> Result<(), EnvError> {
+        let actions = &self.actions;
+        let fault = if actions.dim() == 0 || actions.counts().contains(&0) {
+            "the spec allows no actions; only choices can be masked, and each part needs one"
+        } else if self.input_dim() == 0 {
+            "nothing is observed: the spec's state_dim and goal_dim are 0"
+        } else if self.state_dim < actions.mask_dim() {
+            "the spec's state_dim is too small: the state must end in the action mask"
+        } else {
+            return Ok(());
+        };
+        Err(EnvError::new(fault))
+    }
+
     /// Whether a policy for one task could act in the other; their time limits may differ.
     pub fn same_spaces(&self, other: &Self) -> bool {
         self.difference(other).is_none()
@@ -42,8 +64,32 @@ impl EnvSpec {
         }
     }
 
-    /// Refuses an observation of the wrong size, or one that holds NaN or an infinity.
+    /// Refuses an observation of the wrong size, one that holds NaN or an infinity, and one whose
+    /// mask leaves nothing to do.
     pub fn check_observation(&self, observation: &Observation) -> Result<(), EnvError> {
+        self.check_numbers(observation)?;
+        self.check_mask(&observation.state[self.mask_columns()], true)
+    }
+
+    /// Refuses a mask of other numbers than 0 and 1 and, if the agent `must_act`, one that allows no
+    /// choice in some part.
+    pub fn check_mask(&self, mask: &[f32], must_act: bool) -> Result<(), EnvError> {
+        if let Some(odd) = mask.iter().find(|&&allowed| allowed != 0.0 && allowed != 1.0) {
+            return Err(EnvError::new(format!(
+                "the action mask holds {odd}; give 1 for each allowed choice and 0 for the others"
+            )));
+        }
+        let is_shut = |part: Range<usize>| mask.get(part).is_some_and(|part| !part.contains(&1.0));
+        match self.actions.parts().position(is_shut).filter(|_| must_act) {
+            Some(part) => Err(EnvError::new(format!(
+                "the action mask allows no choice in part {part} of the action, while the episode \
+                 goes on; allow one, such as doing nothing, or end the episode"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    fn check_numbers(&self, observation: &Observation) -> Result<(), EnvError> {
         for (name, values, expected) in [
             ("state", &observation.state, self.state_dim),
             ("achieved goal", &observation.achieved_goal, self.goal_dim),
@@ -70,7 +116,8 @@ impl EnvSpec {
         if !step.reward.is_finite() {
             return Err(EnvError::new(format!("the environment gave a reward of {}", step.reward)));
         }
-        self.check_observation(&step.observation)
+        self.check_numbers(&step.observation)?;
+        self.check_mask(&step.observation.state[self.mask_columns()], !step.ends_episode())
     }
 }
 
@@ -102,6 +149,12 @@ impl Observation {
             achieved_goal: achieved_goal.into(),
             desired_goal: desired_goal.into(),
         }
+    }
+
+    /// Ends its state in the mask of [`ActionSpace::Masked`].
+    pub fn with_mask(mut self, allowed: impl IntoIterator<Item = bool>) -> Self {
+        self.state.extend(allowed.into_iter().map(f32::from));
+        self
     }
 
     /// The numbers of a policy's input, in order.

@@ -31,9 +31,7 @@ impl Witness {
     pub fn is_repeated_by(&self, env: &mut dyn Env, spec: &EnvSpec, interrupt: &Interrupt) -> bool {
         let Ok(mut episode) = Episode::begin(env, spec, self.seed) else { return false };
         for action in self.actions.chunks_exact(spec.actions.dim()) {
-            if interrupt.is_raised()
-                || !episode.advance(env, spec, action).is_ok_and(|step| !step.ends_episode())
-            {
+            if interrupt.is_raised() || !episode.repeat(env, spec, action).unwrap_or(false) {
                 break;
             }
         }

@@ -24,7 +24,7 @@ fn classic_tasks_repeat_recorded_episodes() {
         for (t, (action, state, reward, terminated)) in rows.into_iter().enumerate() {
             let action = match env.spec().actions {
                 ActionSpace::Continuous(_) => Action::Continuous(&action),
-                ActionSpace::Discrete(_) => Action::Discrete(action[0] as usize),
+                _ => Action::Discrete(action[0] as usize),
             };
             let step = env.step(action).unwrap();
             assert_eq!(step.terminated, terminated, "{task}, step {t}");

@@ -103,7 +103,7 @@ try:
             module = sys.modules[name] = types.ModuleType(name)
             exec(compile(source, f"<{name}>", "exec"), vars(module))  # noqa: S102
     except ImportError as error:
-        advice = "run `pip install gymnasium`, or set MAXENT_PYTHON to a Python that has it"
+        advice = "run `maxent setup` or `pip install gymnasium`, or set MAXENT_PYTHON to a Python that has it"
         refuse(f"cannot import Gymnasium ({error}); {advice}")
     module.serve(requests, unsent.append)
 except (ConnectionError, StopIteration):

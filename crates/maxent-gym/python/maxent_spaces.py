@@ -1,4 +1,4 @@
-"""Converts between Gymnasium's spaces and flat 32-bit numbers."""
+"""Converts between Gymnasium's observations and flat 32-bit numbers."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 MOST_NUMBERS = 1 << 20
+MASK = "action_mask"
 ARRAY_SPACES = (spaces.Box, spaces.MultiBinary)
 
 
@@ -53,20 +54,28 @@ def flatten_entry(space: Any, value: Any, key: str, name: str) -> bytes:
     return flatten(space[key], entry, f"{name}'s {key!r}")
 
 
-def fields(space: Any, name: str) -> Iterator[dict[str, Any]]:
-    """The named parts of `space`, in the order in which it flattens."""
+def leaves(space: Any, name: str) -> Iterator[tuple[str, Any]]:
+    """The spaces inside any dictionaries and tuples, by path and in the order of flattening."""
     if isinstance(space, (spaces.Dict, spaces.Tuple)):
         parts = space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
         for key, part in parts:
-            yield from fields(part, f"{name}.{key}")
-    elif isinstance(space, (spaces.Discrete, spaces.MultiDiscrete)):
-        counts = space.n if isinstance(space, spaces.Discrete) else space.nvec
-        pairs = zip(np.ravel(space.start).tolist(), np.ravel(counts).tolist(), strict=True)
-        choices = [{"start": start, "count": count} for start, count in pairs]
-        yield {"name": name, "shape": space.shape, "choices": choices}
+            yield from leaves(part, f"{name}.{key}")
     else:
-        shape = space.shape if isinstance(space, ARRAY_SPACES) else [flat_size(space)]
-        yield {"name": name, "shape": [int(side) for side in shape]}
+        yield name, space
+
+
+def choices(space: Any) -> list[dict[str, int]]:
+    """The values that each element of a Discrete or a MultiDiscrete can take."""
+    counts = space.n if isinstance(space, spaces.Discrete) else space.nvec
+    pairs = zip(np.ravel(space.start).tolist(), np.ravel(counts).tolist(), strict=True)
+    return [{"start": start, "count": count} for start, count in pairs]
+
+
+def field(name: str, space: Any) -> dict[str, Any]:
+    if isinstance(space, (spaces.Discrete, spaces.MultiDiscrete)):
+        return {"name": name, "shape": space.shape, "choices": choices(space)}
+    shape = space.shape if isinstance(space, ARRAY_SPACES) else [flat_size(space)]
+    return {"name": name, "shape": [int(side) for side in shape]}
 
 
 def unflatten_rows(space: Any, rows: np.ndarray) -> Any:
@@ -79,7 +88,7 @@ def unflatten_rows(space: Any, rows: np.ndarray) -> Any:
 
 
 class Observations:
-    """Lays an observation out as its state, its achieved goal and its desired goal."""
+    """Lays an observation out as its state, any action mask, its achieved goal and its desired goal."""
 
     GOAL_KEYS = ("achieved_goal", "desired_goal")
 
@@ -101,11 +110,20 @@ class Observations:
             self.keys += self.GOAL_KEYS
         self.state_dim = size - 2 * self.goal_dim
 
-    def fields(self) -> list[dict[str, Any]]:
-        if not isinstance(self.space, spaces.Dict):
-            return list(fields(self.space, "observation"))
-        keys = self.keys or self.space.spaces
-        return [field for key in keys for field in fields(self.space[key], str(key))]
+    def fields(self, mask_dim: int) -> list[dict[str, Any]]:
+        is_dict = isinstance(self.space, spaces.Dict)
+        named = self.space.spaces if is_dict else {"observation": self.space}
+        groups = [list(leaves(named[key], str(key))) for key in self.keys or named]
+        if mask_dim:
+            groups = [
+                [(f"observation.{MASK}" if name == MASK else name, leaf) for name, leaf in group]
+                for group in groups
+            ]
+            groups.insert(-2 if self.keys else len(groups), [(MASK, spaces.MultiBinary(mask_dim))])
+        return [field(*leaf) for group in groups for leaf in group]
+
+    def with_mask(self, encoded: bytes, mask: bytes) -> bytes:
+        return encoded[: 4 * self.state_dim] + mask + encoded[4 * self.state_dim :]
 
     def encode(self, value: Any) -> bytes:
         if type(value) is np.ndarray and value.shape == self.array_shape:
@@ -114,42 +132,3 @@ class Observations:
         if self.keys:
             return b"".join([flatten_entry(self.space, value, key, name) for key in self.keys])
         return flatten(self.space, value, name)
-
-
-class Actions:
-    """Reads the actions that the parent sends."""
-
-    def __init__(self, space: Any) -> None:
-        if not isinstance(space, (spaces.Box, spaces.Discrete)):
-            raise Refusal(
-                f"its actions are {space}; only Box and Discrete actions are supported, so wrap it "
-                "in an ActionWrapper that takes one of those"
-            )
-        self.space: Any = space
-        self.shape_as_sent = space.shape if space.dtype == np.float32 else None
-
-    def describe(self) -> dict[str, Any]:
-        if isinstance(self.space, spaces.Discrete):
-            return {"discrete": int(self.space.n)}
-        # As text, because JSON has no infinity.
-        corners = (self.space.low, self.space.high)
-        return {"box": [[repr(float(limit)) for limit in corner.flat] for corner in corners]}
-
-    def format(self) -> dict[str, Any]:
-        space = self.space
-        if isinstance(space, spaces.Discrete):
-            return {"start": int(space.start)}
-        shape = None if len(space.shape) == 1 else space.shape
-        return {"shape": shape, "whole": None if space.dtype.kind == "f" else space.dtype.name}
-
-    def decode(self, data: bytes) -> Any:
-        if self.shape_as_sent is not None:
-            return np.ndarray(self.shape_as_sent, np.float32, data).copy()
-        space = self.space
-        if isinstance(space, spaces.Discrete):
-            return space.start + int.from_bytes(data, "little")
-        values = np.frombuffer(data, np.float32).reshape(space.shape)
-        if space.dtype.kind != "f":
-            values = np.rint(values)
-        # A bound that was rounded to 32 bits can lie just outside the space.
-        return np.asarray(np.minimum(np.maximum(values, space.low), space.high), space.dtype)

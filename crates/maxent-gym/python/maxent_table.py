@@ -74,7 +74,7 @@ def play(env: Any) -> dict[tuple[int, int], Counter[Result]]:
     try:
         for _ in range(TRIAL_STEPS):
             if steps_left == 0:
-                state = int(maxent_task.reset(env, next(seeds))) - first
+                state = int(maxent_task.reset(env, next(seeds))[0]) - first
                 steps_left = LONGEST_EPISODE
             action = rng.randrange(actions.n)
             to, reward, ended, cut, _ = maxent_task.step(env, int(actions.start) + action)

@@ -1,67 +1,19 @@
-"""Builds a Gymnasium environment, and calls it as its authors may have written it."""
+"""Calls a Gymnasium environment as its authors may have written it."""
 
-import contextlib
-import importlib
-import importlib.util
-import io
-import os
-import random
-import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from maxent_make import seed_globals
 from maxent_spaces import Refusal
 
-INSTALL_ROBOTICS = "`pip install -r requirements/robotics.txt`"
-# The same for every copy and every run: what a constructor draws is part of the task.
-CONSTRUCTOR_SEED = 0
 WRONG_STEP = (
     "step must return (observation, reward, terminated, truncated, info). Gym's older `done` "
     "is now `terminated` where the task has ended, and `truncated` at a time limit"
 )
 PLAIN_NUMBERS = (float, np.float32, int)
 LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
-
-# NumPy takes the seed of a generator that was given none from here.
-vars(np.random.bit_generator)["randbits"] = random.getrandbits
-
-
-def seed_globals(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed)
-
-
-def construct(task: str) -> Any:
-    module, _, name = task.rpartition(":")
-    if module:
-        seed_globals(CONSTRUCTOR_SEED)
-        importlib.import_module(module)
-    seed_globals(CONSTRUCTOR_SEED)
-    return gym.make(name, disable_env_checker=True)
-
-
-def make(task: str) -> Any:
-    """The environment. Gymnasium-Robotics is slow to import, so it waits for an unknown id."""
-    sys.path.insert(0, os.getcwd())
-    try:
-        return construct(task)
-    except gym.error.UnregisteredEnv as error:
-        if ":" in task:
-            raise
-        if importlib.util.find_spec("gymnasium_robotics") is None:
-            raise Refusal(f"{error} The robot tasks need {INSTALL_ROBOTICS}.") from None
-    # It prints release notes on import.
-    with contextlib.redirect_stderr(io.StringIO()):
-        importlib.import_module("gymnasium_robotics")
-    try:
-        return construct(task)
-    except AssertionError as error:
-        advice = (
-            f"this MuJoCo may not suit Gymnasium-Robotics; {INSTALL_ROBOTICS} gives one that does"
-        )
-        raise RuntimeError(advice) from error
 
 
 def layers(env: Any) -> Iterator[Any]:
@@ -87,8 +39,8 @@ def objection(env: Any) -> str | None:
     return None
 
 
-def reset(env: Any, seed: int) -> Any:
-    """The first observation. Many tasks draw from the global generators."""
+def reset(env: Any, seed: int) -> tuple[Any, Any]:
+    """The first observation and its info. Many tasks draw from the global generators."""
     seed_globals(seed)
     try:
         result = env.reset(seed=seed)
@@ -98,7 +50,7 @@ def reset(env: Any, seed: int) -> Any:
         raise Refusal(f"{error}; define it as reset(self, *, seed=None, options=None)") from None
     if not (isinstance(result, (tuple, list)) and len(result) == 2):
         raise Refusal("reset must return (observation, info)")
-    return result[0]
+    return result[0], result[1]
 
 
 def step(env: Any, action: Any) -> tuple[Any, float, Any, Any, Mapping[str, Any]]:

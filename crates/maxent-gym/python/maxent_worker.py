@@ -5,6 +5,7 @@ cause of a failure.
 """
 
 import collections
+import contextlib
 import gc
 import json
 import struct
@@ -14,14 +15,18 @@ from typing import Any
 
 import gymnasium as gym
 import maxent_task
+import maxent_watch
+from maxent_actions import Actions, Masks
 from maxent_goals import Judge, checklist_read_by, find_function
-from maxent_spaces import Actions, Observations, Refusal
+from maxent_make import make
+from maxent_spaces import MASK, Observations, Refusal
 from maxent_table import transition_table
 
 # Their environments keep all state in the instance, random generators included.
-SHAREABLE_PACKAGES = ("gymnasium.envs.", "gymnasium_robotics.envs.")
-# The reward, then terminated, truncated and success, which is 2 where the task does not say.
-STEP_HEAD = struct.Struct("<f??B")
+SHAREABLE_PACKAGES = ("gymnasium.", "gymnasium_robotics.")
+# The reward, terminated, truncated, success (2 where the task does not say), and whether the
+# episode's infos have held numbers.
+STEP_HEAD = struct.Struct("<f??B?")
 
 
 class Slot:
@@ -29,34 +34,69 @@ class Slot:
 
     env: Any = None
 
-    def open(self, task: bytes) -> bytes:
-        env = self.env = maxent_task.make(task.decode())
+    def open(self, data: bytes) -> bytes:
+        order = json.loads(data)
+        env = self.env = make(order)
         self.observations = Observations(env.observation_space)
         self.actions = Actions(env.action_space)
+        self.masks = self.find_masks() if self.actions.counts else None
+        self.numbers = maxent_watch.Numbers()
+        mask_dim = self.masks.size if self.masks else 0
         goal_dim = self.observations.goal_dim
         rule = find_function(env, "compute_reward") if goal_dim else None
         self.goals = rule and Judge(env, rule, goal_dim)
         limit = min((one._max_episode_steps for one in maxent_task.time_limits(env)), default=None)
         spec = {
-            "state_dim": self.observations.state_dim,
+            "state_dim": self.observations.state_dim + mask_dim,
             "goal_dim": goal_dim,
             "actions": self.actions.describe(),
+            "masked": bool(self.masks),
             "max_steps": int(limit) if limit else None,
-            "layout": {"fields": self.observations.fields(), "action": self.actions.format()},
+            "layout": {
+                "fields": self.observations.fields(mask_dim),
+                "actions": self.actions.fields(),
+            },
             "objection": maxent_task.objection(env),
             "has_rule": bool(self.goals),
             "live_state": rule and checklist_read_by(rule),
             "knows_terminations": bool(self.goals and self.goals.terminated),
             # A user's module could wrap even those in something that is not.
-            "shareable": b":" not in task
-            and type(env.unwrapped).__module__.startswith(SHAREABLE_PACKAGES),
+            "shareable": ":" not in order["id"]
+            and all(
+                type(one).__module__.startswith(SHAREABLE_PACKAGES)
+                for one in maxent_task.layers(env)
+            ),
         }
         # What the imports built lives to the end: spare every collection the walk through it.
         gc.freeze()
         return json.dumps(spec).encode()
 
-    def table(self, task: bytes) -> bytes:
-        self.env = maxent_task.make(task.decode())
+    def find_masks(self) -> Masks | None:
+        """A mask in the info shows only in an episode, and may be left out at its start."""
+        masks = Masks(self.env, self.actions)
+        if callable(masks.method):
+            return masks
+        # A fault here comes again in the first episode, and is reported there.
+        with contextlib.suppress(Exception):
+            if masks.find(*maxent_task.reset(self.env, 0)) is not None:
+                return masks
+            first = self.actions.decode(bytes(4 * len(self.actions.counts)))
+            observation, *_, info = maxent_task.step(self.env, first)
+            if masks.find(observation, info) is not None:
+                return masks
+        return None
+
+    def observe(self, observation: Any, info: Any, has_ended: bool) -> bytes:
+        encoded = self.observations.encode(observation)
+        if self.masks:
+            mask = self.masks.encode(observation, info, has_ended)
+            return self.observations.with_mask(encoded, mask)
+        if self.actions.counts and isinstance(info, dict) and info.get(MASK) is not None:
+            raise Refusal(f"its info has an `{MASK}` only now; give one from every reset on")
+        return encoded
+
+    def table(self, data: bytes) -> bytes:
+        self.env = make(json.loads(data))
         return json.dumps(transition_table(self.env), allow_nan=False).encode()
 
     def set_time_limit(self, data: bytes) -> bytes:
@@ -70,17 +110,25 @@ class Slot:
     def reset(self, data: bytes) -> bytes:
         # Many tasks hand the seed to code that takes 32 bits.
         seed = int.from_bytes(data, "little") % (2**31 - 1)
-        return self.observations.encode(maxent_task.reset(self.env, seed))
+        self.numbers.seen.clear()
+        return self.observe(*maxent_task.reset(self.env, seed), has_ended=False)
 
     def step(self, data: bytes) -> bytes:
         result = maxent_task.step(self.env, self.actions.decode(data))
         observation, reward, terminated, truncated, info = result
         success = info.get("is_success", info.get("success"))
-        head = STEP_HEAD.pack(
-            reward, terminated, truncated, 2 if success is None else bool(success)
-        )
+        success = 2 if success is None else bool(success)
+        if info:
+            self.numbers.add(info)
+        head = STEP_HEAD.pack(reward, terminated, truncated, success, self.numbers.seen)
         note = self.goals.note(info) if self.goals else b""
-        return head + self.observations.encode(observation) + note
+        return head + self.observe(observation, info, terminated or truncated) + note
+
+    def render(self, _: bytes) -> bytes:
+        return maxent_watch.render(self.env)
+
+    def episode_info(self, _: bytes) -> bytes:
+        return self.numbers.encode()
 
     def judge(self, data: bytes) -> bytes:
         assert self.goals
@@ -108,6 +156,8 @@ def serve(requests: Iterable[bytes], send: Callable[[bytes], None]) -> None:
         b"R": Slot.reset,
         b"S": Slot.step,
         b"J": Slot.judge,
+        b"V": Slot.render,
+        b"N": Slot.episode_info,
     }
     try:
         for request in requests:

@@ -1,12 +1,15 @@
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use maxent_core::{
-    Action, Env, EnvError, EnvSpec, GoalOutcome, GoalQuery, GoalRule, Layout, Observation, Step,
+    Action, Env, EnvError, EnvSpec, Frame, GoalOutcome, GoalQuery, GoalRule, Layout, Observation,
+    Step,
 };
 
 use crate::{
     GymConfig,
-    protocol::{Description, Request, Traits, read_observation, read_outcomes, read_step},
+    protocol::{
+        Description, Request, Traits, read_frame, read_observation, read_outcomes, read_step,
+    },
     worker::Worker,
 };
 
@@ -23,6 +26,8 @@ pub struct GymEnv {
     spec: EnvSpec,
     traits: Traits,
     announced: Option<Announced>,
+    /// Whether an `info` of this episode has held a number.
+    has_numbers: bool,
 }
 
 #[derive(Debug)]
@@ -42,11 +47,11 @@ impl GymEnv {
     }
 
     pub(crate) fn open(worker: Arc<Mutex<Worker>>, slot: u8) -> Result<Self, EnvError> {
-        let request = Request::open(lock(&worker).id());
+        let request = lock(&worker).opening();
         let description: Description = lock(&worker).build(slot, &request)?;
         let parts = description.into_parts();
         let (spec, traits) = parts.map_err(|cause| lock(&worker).error(&request, cause))?;
-        Ok(Self { worker, slot, spec, traits, announced: None })
+        Ok(Self { worker, slot, spec, traits, announced: None, has_numbers: false })
     }
 
     pub(crate) fn shareable_worker(&self) -> Option<Weak<Mutex<Worker>>> {
@@ -93,7 +98,9 @@ impl Env for GymEnv {
 
     fn step(&mut self, action: Action<'_>) -> Result<Step, EnvError> {
         self.announce_step(action)?;
-        self.collect(read_step)
+        let step;
+        (step, self.has_numbers) = self.collect(read_step)?;
+        Ok(step)
     }
 
     fn goal_rule(&mut self) -> Option<&mut dyn GoalRule> {
@@ -113,6 +120,19 @@ impl Env for GymEnv {
 
     fn objection(&self) -> Option<String> {
         self.traits.objection.clone()
+    }
+
+    fn render(&mut self) -> Result<Frame, EnvError> {
+        self.announce(Request::render())?;
+        self.collect(|reply, _| read_frame(reply))
+    }
+
+    fn episode_info(&mut self) -> Result<Vec<(String, f64)>, EnvError> {
+        if !self.has_numbers {
+            return Ok(Vec::new());
+        }
+        self.announce(Request::numbers())?;
+        self.collect(|reply, _| serde_json::from_slice(reply).ok())
     }
 
     fn announce_reset(&mut self, seed: u64) -> Result<(), EnvError> {

@@ -16,13 +16,17 @@
 
 mod config;
 mod env;
+mod options;
 mod pool;
 mod process;
 mod protocol;
+mod setup;
 mod table;
 mod worker;
 
 pub use config::GymConfig;
 pub use env::GymEnv;
+pub use options::EnvOptions;
 pub use pool::GymPool;
+pub use setup::set_up_python;
 pub use table::{Outcome, TransitionTable, transition_table};

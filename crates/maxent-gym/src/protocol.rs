@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use bytemuck::cast_slice;
 use maxent_core::{
-    Action, ActionSpace, EnvError, EnvSpec, GoalOutcome, GoalQuery, Layout, Observation, Step,
-    floats,
+    Action, ActionSpace, EnvError, EnvSpec, Frame, GoalOutcome, GoalQuery, Layout, Observation,
+    Step, floats,
 };
 use serde::Deserialize;
 
@@ -21,12 +21,12 @@ impl Request {
         Self { aim, bytes: [&[letter], data].concat() }
     }
 
-    pub fn open(id: &str) -> Self {
-        Self::new("start", b'O', id.as_bytes())
+    pub fn open(order: &str) -> Self {
+        Self::new("start", b'O', order.as_bytes())
     }
 
-    pub fn table(id: &str) -> Self {
-        Self::new("give its transition table", b'T', id.as_bytes())
+    pub fn table(order: &str) -> Self {
+        Self::new("give its transition table", b'T', order.as_bytes())
     }
 
     pub fn time_limit(steps: usize) -> Self {
@@ -35,6 +35,14 @@ impl Request {
 
     pub fn reset(seed: u64) -> Self {
         Self::new("reset", b'R', &seed.to_le_bytes())
+    }
+
+    pub fn render() -> Self {
+        Self::new("render", b'V', &[])
+    }
+
+    pub fn numbers() -> Self {
+        Self::new("give the numbers of its infos", b'N', &[])
     }
 
     pub fn step(action: Action<'_>, space: &ActionSpace) -> Result<Self, EnvError> {
@@ -47,8 +55,12 @@ impl Request {
                 }
             }
             ActionSpace::Discrete(count) => {
-                request.bytes.extend(action.discrete(*count)?.to_le_bytes());
+                request.bytes.extend((action.discrete(*count)? as u32).to_le_bytes());
             }
+            ActionSpace::MultiDiscrete(counts) => {
+                request.bytes.extend_from_slice(cast_slice(action.multi_discrete(counts)?));
+            }
+            ActionSpace::Masked(choices) => return Self::step(action, choices),
         }
         Ok(request)
     }
@@ -85,6 +97,7 @@ pub struct Description {
     state_dim: usize,
     goal_dim: usize,
     actions: Actions,
+    masked: bool,
     max_steps: Option<usize>,
     #[serde(flatten)]
     pub traits: Traits,
@@ -110,13 +123,15 @@ enum Actions {
     /// The lower and the upper corner, as text because JSON has no infinity.
     Box([Vec<String>; 2]),
     Discrete(usize),
+    MultiDiscrete(Vec<usize>),
 }
 
 impl Description {
     pub fn into_parts(self) -> Result<(EnvSpec, Traits), EnvError> {
-        let Self { state_dim, goal_dim, actions, max_steps, traits } = self;
+        let Self { state_dim, goal_dim, actions, masked, max_steps, traits } = self;
         let actions = match actions {
             Actions::Discrete(count) => ActionSpace::Discrete(count),
+            Actions::MultiDiscrete(counts) => ActionSpace::MultiDiscrete(counts),
             Actions::Box(corners) => {
                 let [low, high] = corners.map(|corner| -> Result<Vec<f32>, _> {
                     corner.iter().map(|limit| limit.parse().map_err(EnvError::new)).collect()
@@ -124,6 +139,7 @@ impl Description {
                 ActionSpace::bounded(low?, high?)?
             }
         };
+        let actions = if masked { actions.masked() } else { actions };
         Ok((EnvSpec { state_dim, goal_dim, actions, max_steps }, traits))
     }
 }
@@ -137,18 +153,28 @@ pub fn read_observation<'a>(reply: &'a [u8], spec: &EnvSpec) -> Option<(Observat
     Some((observation, rest))
 }
 
-pub fn read_step(reply: &[u8], spec: &EnvSpec) -> Option<Step> {
+/// Also says whether an `info` of the episode has held a number.
+pub fn read_step(reply: &[u8], spec: &EnvSpec) -> Option<(Step, bool)> {
     let (reward, rest) = reply.split_first_chunk()?;
-    let (&[terminated, truncated, success], rest) = rest.split_first_chunk()?;
+    let (&[terminated, truncated, success, has_numbers], rest) = rest.split_first_chunk()?;
     let (observation, info) = read_observation(rest, spec)?;
-    Some(Step {
+    let step = Step {
         observation,
         reward: f32::from_le_bytes(*reward),
         terminated: terminated == 1,
         truncated: truncated == 1,
         success: (success < 2).then_some(success == 1),
         info: info.into(),
-    })
+    };
+    Some((step, has_numbers == 1))
+}
+
+pub fn read_frame(reply: &[u8]) -> Option<Frame> {
+    let (per_second, rest) = reply.split_first_chunk()?;
+    let (height, rest) = rest.split_first_chunk()?;
+    let (width, rgb) = rest.split_first_chunk()?;
+    let [height, width] = [height, width].map(|side| u32::from_le_bytes(*side) as usize);
+    Some(Frame { width, height, rgb: rgb.into(), per_second: f64::from_le_bytes(*per_second) })
 }
 
 pub fn read_outcomes(reply: &[u8], count: usize) -> Option<Vec<GoalOutcome>> {

@@ -31,5 +31,5 @@ pub struct Outcome {
 ///
 /// It is refused if random play contradicts it. `id` is as for [`GymEnv::spawn`](crate::GymEnv::spawn).
 pub fn transition_table(id: &str, config: &GymConfig) -> Result<TransitionTable, EnvError> {
-    Worker::start(id, config)?.build(0, &Request::table(id))
+    Worker::start(id, config)?.build(0, &Request::table(&config.env.order(id, false)))
 }

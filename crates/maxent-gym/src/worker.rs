@@ -13,11 +13,14 @@ use serde::de::DeserializeOwned;
 use crate::{GymConfig, process::Process, protocol::Request};
 
 /// The worker's modules, each after those that it imports.
-const MODULES: [(&str, &str); 7] = [
+const MODULES: [(&str, &str); 10] = [
     ("maxent_spaces", include_str!("../python/maxent_spaces.py")),
+    ("maxent_actions", include_str!("../python/maxent_actions.py")),
     ("maxent_info", include_str!("../python/maxent_info.py")),
     ("maxent_batching", include_str!("../python/maxent_batching.py")),
     ("maxent_goals", include_str!("../python/maxent_goals.py")),
+    ("maxent_make", include_str!("../python/maxent_make.py")),
+    ("maxent_watch", include_str!("../python/maxent_watch.py")),
     ("maxent_task", include_str!("../python/maxent_task.py")),
     ("maxent_table", include_str!("../python/maxent_table.py")),
     ("maxent_worker", include_str!("../python/maxent_worker.py")),
@@ -46,14 +49,14 @@ pub struct Worker {
 impl Worker {
     /// Starts a worker for the task `id`.
     pub fn start(id: &str, config: &GymConfig) -> Result<Self, EnvError> {
-        let GymConfig { python, step_timeout, start_timeout, interrupt } = config;
+        let GymConfig { python, step_timeout, start_timeout, interrupt, .. } = config;
         for (name, timeout) in [("step_timeout", step_timeout), ("start_timeout", start_timeout)] {
             require(!timeout.is_zero(), name, 0, "above 0").map_err(EnvError::new)?;
         }
         let process = Process::start(python, id, interrupt.clone()).map_err(|cause| {
             EnvError::new(format!(
-                "cannot run `{}` for the Gymnasium task `{id}`: {cause}. Set MAXENT_PYTHON to a \
-                 Python that has Gymnasium",
+                "cannot run `{}` for the Gymnasium task `{id}`: {cause}. Run `maxent setup`, or \
+                 set MAXENT_PYTHON to a Python that has Gymnasium",
                 python.display()
             ))
         })?;
@@ -67,15 +70,16 @@ impl Worker {
             loss: None,
         };
         let modules = serde_json::to_vec(&MODULES).map_err(EnvError::new)?;
-        let request = Request::open(id);
+        let request = worker.opening();
         worker.set_timeout(&request, *start_timeout)?;
         worker.attempt(&request, |process| process.queue(&[&modules]))?;
         worker.flush(&request)?;
         Ok(worker)
     }
 
-    pub fn id(&self) -> &str {
-        &self.id
+    /// The request that makes its task.
+    pub fn opening(&self) -> Request {
+        Request::open(&self.config.env.order(&self.id, self.config.renders))
     }
 
     /// Sends a request that builds an environment in `slot`, and reads its JSON answer.

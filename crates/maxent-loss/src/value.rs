@@ -18,6 +18,10 @@ impl CriticMix {
     pub fn apply<const D: usize>(self, q: Tensor<D>) -> Tensor<D> {
         match self {
             _ if q.dims()[0] == 1 => q,
+            // Flex reduces along the first axis one element at a time.
+            Self::Min if q.dims()[0] == 2 && !q.is_tracked() => {
+                q.clone().narrow(0, 0, 1).min_pair(q.narrow(0, 1, 1))
+            }
             Self::Min => q.min_dim(0),
             Self::Mean => q.mean_dim(0),
         }

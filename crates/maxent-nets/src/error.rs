@@ -32,4 +32,9 @@ pub enum PolicyError {
     /// Only the built-in network can be exported.
     #[error("only a policy on the built-in network can be exported to ONNX")]
     CustomNetwork,
+    /// Values were asked of a policy that holds no critics.
+    #[error(
+        "this policy holds no critics: they were your own modules, or it has format 1, which a resume mends"
+    )]
+    NoCritics,
 }

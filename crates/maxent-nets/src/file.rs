@@ -4,6 +4,7 @@ use std::{collections::HashMap, fs, io::Write, ops::Range, path::Path};
 
 use burn::tensor::Device;
 use maxent_core::{EnvSpec, Layout, floats, write_atomically};
+use maxent_loss::CriticMix;
 use maxent_ops::{Block, Blueprint, StackLayout};
 use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize};
@@ -45,6 +46,27 @@ struct Description {
     names: Option<Layout>,
     #[serde(default)]
     origin: Option<Origin>,
+    #[serde(default)]
+    critics: Option<Critics>,
+}
+
+/// Their tensors follow the policy's.
+#[derive(Serialize, Deserialize)]
+struct Critics {
+    blueprint: Blueprint,
+    readout: Option<Readout>,
+    mix: CriticMix,
+}
+
+impl Critics {
+    fn parts_after(&self, earlier: &[Part]) -> Vec<Part> {
+        let start = earlier.iter().map(|part| part.range.end).max().unwrap_or(0);
+        let moved = |Part { name, shape, range }| {
+            let range = start + range.start..start + range.end;
+            Part { name: format!("critics.{name}"), shape, range }
+        };
+        dense_parts(&self.blueprint).into_iter().map(moved).collect()
+    }
 }
 
 /// One named tensor of the file.
@@ -104,10 +126,30 @@ fn checksum(description: &str, parts: &[Part], weights: &[f32]) -> u32 {
 impl Policy {
     /// Writes the policy as a safetensors file, replacing any file there all at once.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), PolicyError> {
-        let blueprint = self.network.downcast().map(DenseStack::blueprint).cloned();
-        let parts =
+        write_file(path.as_ref(), &self.to_bytes())
+    }
+
+    /// The contents of that file.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let blueprint_of =
+            |network: &AnyNetwork| network.downcast().map(DenseStack::blueprint).cloned();
+        let blueprint = blueprint_of(&self.network);
+        let mut parts =
             blueprint.as_ref().map_or_else(|| custom_parts(&self.network, FORMAT), dense_parts);
-        let weights: Vec<f32> = self.network.parameters().into_iter().flat_map(download).collect();
+        let critics = self.critics.as_ref().and_then(|(network, mix)| {
+            Some(Critics {
+                blueprint: blueprint_of(network)?,
+                readout: network.readout(),
+                mix: *mix,
+            })
+        });
+        parts.extend(
+            critics.as_ref().map(|critics| critics.parts_after(&parts)).unwrap_or_default(),
+        );
+        let networks =
+            [&self.network].into_iter().chain(self.critics.iter().map(|(network, _)| network));
+        let weights: Vec<f32> =
+            networks.flat_map(AnyNetwork::parameters).flat_map(download).collect();
         let (spec, scaling) = (self.spec.clone(), self.scaling.clone());
         let (head, names, origin) = (self.head, self.layout.clone(), self.origin.clone());
         let description = json(&Description {
@@ -119,6 +161,7 @@ impl Policy {
             layout: None,
             names,
             origin,
+            critics,
         });
         let checksum = checksum(&description, &parts, &weights);
         let envelope = json(&Envelope { format: FORMAT, checksum, description });
@@ -127,13 +170,13 @@ impl Policy {
                 TensorView::new(Dtype::F32, part.shape, bytemuck::cast_slice(&weights[part.range]));
             (part.name, view.expect("a part's shape fits its range"))
         });
-        let bytes = safetensors::serialize(tensors, Some(HashMap::from([(KEY.into(), envelope)])));
-        write_file(path.as_ref(), &bytes.map_err(|error| PolicyError::Mismatch(error.to_string()))?)
+        safetensors::serialize(tensors, Some(HashMap::from([(KEY.into(), envelope)])))
+            .expect("its tensors are well formed")
     }
 
     /// Reads a policy on the built-in network.
     pub fn load(path: impl AsRef<Path>, device: &Device) -> Result<Self, PolicyError> {
-        read(path.as_ref(), None, device)
+        Self::open(path, None, device)
     }
 
     /// Reads a policy that was trained on your own network. `network` gives its shape, and takes
@@ -143,7 +186,37 @@ impl Policy {
         network: impl Network,
         device: &Device,
     ) -> Result<Self, PolicyError> {
-        read(path.as_ref(), Some(AnyNetwork::new(network)), device)
+        Self::open(path, Some(AnyNetwork::new(network)), device)
+    }
+
+    /// [`load_with`](Self::load_with) your `own` network if there is one, or else [`load`](Self::load).
+    pub fn open(
+        path: impl AsRef<Path>,
+        own: Option<AnyNetwork>,
+        device: &Device,
+    ) -> Result<Self, PolicyError> {
+        read(path.as_ref(), |bytes| decode(bytes, own, device))
+    }
+
+    /// The [origin](Self::origin) of a saved policy, whatever its network. The built-in one is checked whole.
+    pub fn origin_in(
+        path: impl AsRef<Path>,
+        device: &Device,
+    ) -> Result<Option<Origin>, PolicyError> {
+        read(path.as_ref(), |bytes| match describe(bytes)?.1 {
+            Description { blueprint: None, layout: None, origin, .. } => Ok(origin),
+            _ => Ok(decode(bytes, None, device)?.origin),
+        })
+    }
+
+    /// Like [`open`](Self::open), from the contents of the file.
+    pub fn from_bytes(
+        bytes: &[u8],
+        own: Option<AnyNetwork>,
+        device: &Device,
+    ) -> Result<Self, PolicyError> {
+        decode(bytes, own, device)
+            .map_err(|reason| PolicyError::Mismatch(format!("the policy {reason}")))
     }
 }
 
@@ -156,16 +229,16 @@ pub(crate) fn write_file(path: &Path, bytes: &[u8]) -> Result<(), PolicyError> {
         .map_err(|cause| PolicyError::Io { path: path.into(), cause })
 }
 
-fn read(path: &Path, custom: Option<AnyNetwork>, device: &Device) -> Result<Policy, PolicyError> {
+fn read<T>(path: &Path, decode: impl FnOnce(&[u8]) -> Result<T, String>) -> Result<T, PolicyError> {
     let bytes = fs::read(path).map_err(|cause| PolicyError::Io { path: path.into(), cause })?;
-    decode(&bytes, custom, &device.clone().without_autodiff())
-        .map_err(|reason| PolicyError::Unreadable { path: path.into(), reason })
+    decode(&bytes).map_err(|reason| PolicyError::Unreadable { path: path.into(), reason })
 }
 
-fn decode(bytes: &[u8], custom: Option<AnyNetwork>, device: &Device) -> Result<Policy, String> {
-    fn damaged(cause: impl std::fmt::Display) -> String {
-        format!("is damaged, or is not a maxent policy: {cause}")
-    }
+fn damaged(cause: impl std::fmt::Display) -> String {
+    format!("is damaged, or is not a maxent policy: {cause}")
+}
+
+fn describe(bytes: &[u8]) -> Result<(Envelope, Description), String> {
     let (_, header) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
     let envelope = header.metadata().as_ref().and_then(|metadata| metadata.get(KEY));
     let envelope = envelope.ok_or_else(|| damaged("it has no description"))?;
@@ -179,12 +252,18 @@ fn decode(bytes: &[u8], custom: Option<AnyNetwork>, device: &Device) -> Result<P
             "has format {found}, newer than this version's {FORMAT}; upgrade maxent"
         ));
     }
-    let Description { spec, scaling, head, blueprint, readout, layout, names, origin } =
-        serde_json::from_str(&envelope.description).map_err(damaged)?;
+    let description = serde_json::from_str(&envelope.description).map_err(damaged)?;
+    Ok((envelope, description))
+}
+
+fn decode(bytes: &[u8], custom: Option<AnyNetwork>, device: &Device) -> Result<Policy, String> {
+    let ((envelope, description), device) = (describe(bytes)?, &device.clone().without_autodiff());
+    let Description { spec, scaling, head, blueprint, readout, layout, names, origin, critics } =
+        description;
     let blueprint = blueprint.or(layout.map(Blueprint::from));
 
     let tensors = SafeTensors::deserialize(bytes).map_err(damaged)?;
-    let parts = match (&blueprint, &custom) {
+    let mut parts = match (&blueprint, &custom) {
         (Some(blueprint), None) if blueprint.inputs == scaling.feature_dim() => {
             dense_parts(blueprint)
         }
@@ -197,6 +276,8 @@ fn decode(bytes: &[u8], custom: Option<AnyNetwork>, device: &Device) -> Result<P
             return Err("holds the built-in network; open it with `Policy::load`".into());
         }
     };
+    let own_parts = parts.len();
+    parts.extend(critics.as_ref().map(|critics| critics.parts_after(&parts)).unwrap_or_default());
     let mut arrays = Vec::new();
     for Part { name, shape, range } in &parts {
         let tensor = tensors.tensor(name).ok().filter(|tensor| tensor.shape() == shape);
@@ -216,19 +297,26 @@ fn decode(bytes: &[u8], custom: Option<AnyNetwork>, device: &Device) -> Result<P
     }
 
     let flat = |values: &[f32]| upload(values.to_vec(), [values.len()], device);
+    let dense = |blueprint: Blueprint, arrays: &[Vec<f32>]| {
+        let mut weights = arrays.concat();
+        let statistics = weights.split_off(blueprint.weight_count());
+        let stack = DenseStack::from_weights(blueprint, weights.clone(), device);
+        let parameters =
+            [&weights[..], &statistics].into_iter().filter(|values| !values.is_empty());
+        AnyNetwork::new(stack).with_parameters(&parameters.map(flat).collect::<Vec<_>>())
+    };
+    let (own, of_critics) = arrays.split_at(own_parts);
     let network = match (blueprint, custom) {
-        (Some(blueprint), _) => {
-            let (weights, statistics) = weights.split_at(blueprint.weight_count());
-            let stack = DenseStack::from_weights(blueprint, weights.to_vec(), device);
-            let parameters = [weights, statistics].into_iter().filter(|values| !values.is_empty());
-            AnyNetwork::new(stack).with_parameters(&parameters.map(flat).collect::<Vec<_>>())
-        }
+        (Some(blueprint), _) => dense(blueprint, own),
         (None, custom) => {
-            let parameters: Vec<_> = arrays.iter().map(|values| flat(values)).collect();
+            let parameters: Vec<_> = own.iter().map(|values| flat(values)).collect();
             custom.expect("checked with the parts").with_parameters(&parameters)
         }
     };
     let network = network.with_readout(readout);
-    let policy = Policy::new(spec, scaling, head, network, device).map_err(damaged)?;
+    let mut policy = Policy::new(spec, scaling, head, network, device).map_err(damaged)?;
+    if let Some(Critics { blueprint, readout, mix }) = critics {
+        policy = policy.with_critics(dense(blueprint, of_critics).with_readout(readout), mix);
+    }
     policy.with_origin(origin).with_layout(names).map_err(damaged)
 }

@@ -1,5 +1,5 @@
 use burn::tensor::Tensor;
-use maxent_core::{ActionSpace, Rng};
+use maxent_core::{ActionSpace, EnvSpec, Rng};
 use maxent_ops::squashed_gaussian;
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +16,8 @@ pub enum Head {
         /// The standard deviation of that noise, in policy units.
         noise: f32,
     },
-    /// One score for each choice, drawn with probability ∝ exp(score / temperature).
+    /// One score for each choice. In each part, an allowed one is drawn with probability
+    /// ∝ exp(score / temperature).
     Categorical {
         /// 1 for logits, α for soft action values.
         temperature: f32,
@@ -29,7 +30,7 @@ impl Head {
         match (self, actions) {
             (Self::Gaussian, ActionSpace::Continuous(_)) => Some(2 * actions.dim()),
             (Self::Deterministic { .. }, ActionSpace::Continuous(_)) => Some(actions.dim()),
-            (Self::Categorical { .. }, ActionSpace::Discrete(count)) => Some(*count),
+            (Self::Categorical { .. }, _) if actions.choices() > 0 => Some(actions.choices()),
             _ => None,
         }
     }
@@ -38,15 +39,20 @@ impl Head {
     pub fn draw_noise(actions: &ActionSpace, rng: &mut Rng) -> Vec<f32> {
         match actions {
             ActionSpace::Continuous(_) => rng.normals(actions.dim()),
-            ActionSpace::Discrete(count) => {
-                (0..*count).map(|_| -(-rng.uniform().ln()).ln() as f32).collect()
-            }
+            _ => (0..actions.choices()).map(|_| -(-rng.uniform().ln()).ln() as f32).collect(),
         }
     }
 
     /// One action in policy units for each row of a network's `output`: drawn with rows of
-    /// [`draw_noise`](Self::draw_noise), or the likeliest without.
-    pub fn choose(self, output: Tensor<3>, noise: Option<&[f32]>) -> Result<Vec<f32>, PolicyError> {
+    /// [`draw_noise`](Self::draw_noise), or the likeliest without. The rows of raw `inputs` hold
+    /// any masks.
+    pub fn choose(
+        self,
+        spec: &EnvSpec,
+        inputs: &[f32],
+        output: Tensor<3>,
+        noise: Option<&[f32]>,
+    ) -> Result<Vec<f32>, PolicyError> {
         let [members, rows, width] = output.dims();
         let output = if members == 1 { output } else { output.mean_dim(0) }.reshape([rows, width]);
         let noise = |len: usize| noise.map_or_else(|| vec![0.0; len], <[f32]>::to_vec);
@@ -74,11 +80,19 @@ impl Head {
                 for (score, noise) in scores.iter_mut().zip(noise(rows * width)) {
                     *score += temperature * noise;
                 }
-                let first_best = |row: &[f32]| {
-                    (0..width)
-                        .fold(0, |best, index| if row[index] > row[best] { index } else { best })
-                };
-                Ok(scores.chunks(width).map(|row| first_best(row) as f32).collect())
+                let mut chosen = Vec::with_capacity(rows * spec.actions.dim());
+                for (scores, input) in scores.chunks(width).zip(inputs.chunks(spec.input_dim())) {
+                    let mask = &input[spec.mask_columns()];
+                    spec.check_mask(mask, true)
+                        .map_err(|error| PolicyError::Input(error.to_string()))?;
+                    chosen.extend(spec.actions.parts().map(|part| {
+                        let allowed = part.clone().filter(|&at| mask.get(at) != Some(&0.0));
+                        let best = allowed
+                            .reduce(|best, at| if scores[at] > scores[best] { at } else { best });
+                        (best.expect("the mask was checked") - part.start) as f32
+                    }));
+                }
+                Ok(chosen)
             }
         }
     }
@@ -97,10 +111,11 @@ mod tests {
         let noise: Vec<_> = (0..draws).flat_map(|_| Head::draw_noise(&space, &mut rng)).collect();
         let scores = upload([1.0, 2.0].repeat(draws), [1, draws, 2], &Device::default());
         let head = Head::Categorical { temperature: 0.5 };
-        let share =
-            head.choose(scores.clone(), Some(&noise)).unwrap().iter().sum::<f32>() / draws as f32;
+        let spec = EnvSpec { state_dim: 1, goal_dim: 0, actions: space, max_steps: None };
+        let choose = |noise| head.choose(&spec, &vec![0.0; draws], scores.clone(), noise).unwrap();
+        let share = choose(Some(&noise)).iter().sum::<f32>() / draws as f32;
         let standard_error = (0.8808 * 0.1192 / draws as f32).sqrt();
         assert!((share - 0.8808).abs() < 4.0 * standard_error, "{share}");
-        assert_eq!(head.choose(scores, None).unwrap(), vec![1.0; draws]);
+        assert_eq!(choose(None), vec![1.0; draws]);
     }
 }

@@ -120,6 +120,9 @@ impl Normalizer {
             let is_unknown = !scale.is_finite() || (robust && variance + goal_floor == 0.0);
             self.scaling.scale[index] = if is_unknown { 0.0 } else { scale };
         }
+        let mask = state_dim - self.scaling.mask_dim..state_dim;
+        self.scaling.mean[mask.clone()].fill(0.0);
+        self.scaling.scale[mask].fill(1.0);
         self.scaling.clip = CLIP;
     }
 

@@ -1,8 +1,9 @@
 use burn::tensor::{Device, Tensor};
 use maxent_core::{Action, EnvSpec, Layout, Observation, Rng, Witness};
+use maxent_loss::CriticMix;
 use serde::{Deserialize, Serialize};
 
-use crate::{AnyNetwork, Head, InputScaling, PolicyError};
+use crate::{AnyNetwork, DenseStack, Head, InputScaling, PolicyError};
 
 /// All that it takes to act: input scaling, a network, and the way to the task's own actions.
 ///
@@ -13,6 +14,7 @@ pub struct Policy {
     pub(crate) scaling: InputScaling,
     pub(crate) head: Head,
     pub(crate) network: AnyNetwork,
+    pub(crate) critics: Option<(AnyNetwork, CriticMix)>,
     pub(crate) layout: Option<Layout>,
     pub(crate) origin: Option<Origin>,
     device: Device,
@@ -36,6 +38,8 @@ pub enum Decision {
     Continuous(Vec<f32>),
     /// One of the task's choices, counted from 0.
     Discrete(usize),
+    /// One choice in each of the task's parts, counted from 0.
+    MultiDiscrete(Vec<u32>),
 }
 
 impl Decision {
@@ -44,6 +48,7 @@ impl Decision {
         match self {
             Self::Continuous(values) => Action::Continuous(values),
             Self::Discrete(index) => Action::Discrete(*index),
+            Self::MultiDiscrete(choices) => Action::MultiDiscrete(choices),
         }
     }
 }
@@ -57,6 +62,7 @@ impl Policy {
         network: AnyNetwork,
         device: &Device,
     ) -> Result<Self, PolicyError> {
+        spec.check().map_err(|error| PolicyError::Mismatch(error.to_string()))?;
         if !scaling.fits(&spec) {
             return Err(PolicyError::Mismatch("the input scaling is for another task".into()));
         }
@@ -69,7 +75,7 @@ impl Policy {
                 spec.actions
             )));
         }
-        Ok(Self { spec, scaling, head, network, layout: None, origin: None, device })
+        Ok(Self { spec, scaling, head, network, critics: None, layout: None, origin: None, device })
     }
 
     /// Names its inputs and outputs, if `layout` fits its task.
@@ -77,6 +83,13 @@ impl Policy {
         let checked = layout.iter().try_for_each(|layout| layout.check(&self.spec));
         checked.map_err(|error| PolicyError::Mismatch(error.to_string()))?;
         Ok(Self { layout, ..self })
+    }
+
+    /// Keeps the `critics` that it was trained with, so that an export can give their values. They
+    /// are left out unless they are the built-in network.
+    pub fn with_critics(self, critics: AnyNetwork, mix: CriticMix) -> Self {
+        let is_built_in = critics.downcast::<DenseStack>().is_some();
+        Self { critics: is_built_in.then_some((critics, mix)), ..self }
     }
 
     /// Records where in its training it was taken.
@@ -185,10 +198,11 @@ impl Policy {
             let mut values = Vec::new();
             match actions.to_task_units(action, &mut values) {
                 Action::Discrete(index) => Decision::Discrete(index),
+                Action::MultiDiscrete(choices) => Decision::MultiDiscrete(choices.into()),
                 Action::Continuous(_) => Decision::Continuous(values),
             }
         };
-        let chosen = self.head.choose(self.outputs(inputs)?, noise)?;
+        let chosen = self.head.choose(&self.spec, inputs, self.outputs(inputs)?, noise)?;
         Ok(chosen.chunks(actions.dim()).map(in_task_units).collect())
     }
 }

@@ -15,6 +15,9 @@ pub const LARGEST_EXCESS: f32 = 1e6;
 pub struct InputScaling {
     pub(crate) state_dim: usize,
     pub(crate) goal_dim: usize,
+    /// The state ends in so many numbers of a mask, which learners read and so are not scaled.
+    #[serde(default)]
+    pub(crate) mask_dim: usize,
     pub(crate) mean: Vec<f32>,
     pub(crate) scale: Vec<f32>,
     pub(crate) clip: f32,
@@ -30,6 +33,7 @@ impl InputScaling {
         Self {
             state_dim: spec.state_dim,
             goal_dim: spec.goal_dim,
+            mask_dim: spec.actions.mask_dim(),
             mean: vec![0.0; width],
             scale: vec![1.0; width],
             clip: f32::MAX,
@@ -50,6 +54,7 @@ impl InputScaling {
         (self.state_dim, self.goal_dim) == (spec.state_dim, spec.goal_dim)
             && [0, self.goal_dim].map(|extra| self.input_dim() + extra).contains(&self.mean.len())
             && self.scale.len() == self.mean.len()
+            && self.mask_dim == spec.actions.mask_dim()
             && self.clip > 0.0
     }
 

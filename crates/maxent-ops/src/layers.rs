@@ -24,9 +24,8 @@ pub struct Layers {
 pub struct Layer {
     pub inputs: usize,
     pub outputs: usize,
-    /// Whether `activation` follows.
-    pub hidden: bool,
-    pub activation: Activation,
+    /// Only the last layer has none.
+    pub activation: Option<Activation>,
     pub norm: Option<Norm>,
     start: usize,
     statistics_start: usize,
@@ -60,12 +59,10 @@ impl Layers {
                 true => then(Block::LayerNorm).then_some(Norm::Layer),
                 false => Some(then(Block::BatchNorm).then_some(Norm::Batch)?),
             };
-            let found = KNOWN.into_iter().find(|&known| then(Block::Activation(known)));
-            let (hidden, activation) = (found.is_some(), found.unwrap_or_default());
-            let layer =
-                Layer { inputs, outputs, hidden, activation, norm, start, statistics_start };
+            let activation = KNOWN.into_iter().find(|&known| then(Block::Activation(known)));
+            let layer = Layer { inputs, outputs, activation, norm, start, statistics_start };
             layers.push(layer);
-            if !hidden {
+            if activation.is_none() {
                 return (norm.is_none() && blocks.next().is_none()).then_some(Self {
                     layers,
                     members: blueprint.members,

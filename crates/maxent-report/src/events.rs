@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use prost::Message;
 
-use crate::Row;
+use crate::{EVAL_INFO, Row, TRAIN_INFO};
 
 /// The name of the event file in a run directory. TensorBoard reads every file with `tfevents` in
 /// its name.
@@ -39,10 +39,12 @@ struct Scalar {
 }
 
 /// A row's values under their tags, which are Stable-Baselines3's where it has one.
-fn tagged(row: &Row) -> [(&'static str, Option<f64>); 17] {
+fn tagged(row: &Row) -> [(&'static str, Option<f64>); 19] {
     [
         ("rollout/ep_rew_mean", row.train_return),
         ("rollout/success_rate", row.train_success_rate),
+        ("rollout/ep_len_mean", row.train_length),
+        ("eval/mean_ep_length", row.mean_length),
         ("eval/mean_reward", row.mean_return),
         ("eval/success_rate", row.success_rate),
         ("eval/any_success_rate", row.any_success_rate),
@@ -68,12 +70,13 @@ pub(crate) fn write_header(out: &mut impl Write, origin: f64) -> io::Result<()> 
 }
 
 pub(crate) fn write_row(out: &mut impl Write, origin: f64, row: &Row) -> io::Result<()> {
-    let values = tagged(row)
-        .into_iter()
-        .filter_map(|(tag, value)| {
-            Some(Scalar { tag: tag.into(), simple_value: Some(value? as f32) })
-        })
-        .collect();
+    let fixed = tagged(row).into_iter().filter_map(|(tag, value)| Some((tag.into(), value?)));
+    let info = row.info.iter().filter_map(|(column, value)| {
+        let under = |start, tag| Some(format!("{tag}/info/{}", column.strip_prefix(start)?));
+        Some((under(TRAIN_INFO, "rollout").or_else(|| under(EVAL_INFO, "eval"))?, *value))
+    });
+    let scalar = |(tag, value): (String, f64)| Scalar { tag, simple_value: Some(value as f32) };
+    let values = fixed.chain(info).map(scalar).collect();
     let event = Event {
         wall_time: origin + row.seconds,
         step: i64::try_from(row.steps).unwrap_or(i64::MAX),

@@ -26,14 +26,17 @@ mod log;
 mod metrics;
 mod page;
 mod run;
+mod video;
 
 pub use compare::{
-    Estimate, Reach, RunSummary, Score, Summary, TaskSummary, VariantSummary, comparison_summary,
+    Estimate, Rank, Reach, RunSummary, Score, Summary, TaskSummary, VariantSummary,
+    comparison_summary,
 };
 pub use entropy::goal_entropy;
 pub use error::{ReportError, Result};
 pub use events::EVENTS_FILE;
 pub use log::RunLog;
-pub use metrics::{METRICS_FILE, Row, read_rows};
+pub use metrics::{EVAL_INFO, METRICS_FILE, Row, TRAIN_INFO, read_rows};
 pub use page::{comparison_page, learning_curves_svg, run_page};
 pub use run::{GoalPoint, RECORD_FILE, Run, RunRecord};
+pub use video::{VIDEO_FILE, Video};

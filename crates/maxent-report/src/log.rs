@@ -11,12 +11,17 @@ use crate::error::{ReportError, Result};
 use crate::metrics::{self, Table};
 use crate::{EVENTS_FILE, METRICS_FILE, Row, events};
 
+/// The numbers of a task beyond so many columns are not logged.
+const MOST_INFO_COLUMNS: usize = 256;
+
 /// Appends [`Row`]s to a run directory's `metrics.csv` and TensorBoard event file.
 ///
 /// The table is the record; the event file is made anew from it by every [`open`](Self::open).
 #[derive(Debug)]
 pub struct RunLog {
     table: Appender,
+    /// Its columns after the fixed ones.
+    info: Vec<String>,
     events: Appender,
     /// The Unix time at which the run would have begun, had it never been stopped.
     origin: f64,
@@ -36,11 +41,9 @@ impl RunLog {
         let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
         let origin = now - rows.last().map_or(0.0, |row| row.seconds);
 
-        write_atomically(&table_path, |out| {
-            metrics::write_header(out)?;
-            metrics::write_rows(out, &rows)
-        })
-        .map_err(ReportError::writing(&table_path))?;
+        let mut info = Vec::new();
+        rows.iter().for_each(|row| add_columns(&mut info, row));
+        let table = write_table(table_path, &rows, &info)?;
 
         // TensorBoard would read a temporary file named after the event file, and show points twice.
         let (staged, events_path) = (dir.join("events.new"), dir.join(EVENTS_FILE));
@@ -51,18 +54,26 @@ impl RunLog {
         .and_then(|()| fs::rename(&staged, &events_path))
         .map_err(ReportError::writing(&events_path))?;
 
-        Ok(Self {
-            table: Appender::open(table_path)?,
-            events: Appender::open(events_path)?,
-            origin,
-            last_row: rows.pop(),
-        })
+        Ok(Self { table, info, events: Appender::open(events_path)?, origin, last_row: rows.pop() })
     }
 
     /// Adds a row to both files, where other processes see it at once.
     pub fn append(&mut self, row: &Row) -> Result<()> {
-        self.table.append(|out| metrics::write_rows(out, std::slice::from_ref(row)))?;
-        self.last_row = Some(row.clone());
+        // A name must read back as it was written, from one line.
+        let plain = |(column, value): (&String, &f64)| {
+            (column.replace(char::is_control, " ").trim().into(), *value)
+        };
+        let row = Row { info: row.info.iter().map(plain).collect(), ..row.clone() };
+        let mut info = self.info.clone();
+        add_columns(&mut info, &row);
+        if info != self.info {
+            let path = self.table.path.clone();
+            (self.table, self.info) =
+                (write_table(path.clone(), &existing_rows(&path)?, &info)?, info);
+        }
+        self.table
+            .append(|out| metrics::write_rows(out, std::slice::from_ref(&row), &self.info))?;
+        let row = self.last_row.insert(row);
         self.events.append(|out| events::write_row(out, self.origin, row))
     }
 
@@ -77,6 +88,23 @@ impl RunLog {
             .map(drop)
             .map_err(ReportError::writing(&self.table.path))
     }
+}
+
+fn add_columns(info: &mut Vec<String>, row: &Row) {
+    for column in row.info.keys() {
+        if info.len() < MOST_INFO_COLUMNS && !info.contains(column) {
+            info.push(column.clone());
+        }
+    }
+}
+
+fn write_table(path: PathBuf, rows: &[Row], info: &[String]) -> Result<Appender> {
+    write_atomically(&path, |out| {
+        metrics::write_header(out, info)?;
+        metrics::write_rows(out, rows, info)
+    })
+    .map_err(ReportError::writing(&path))?;
+    Appender::open(path)
 }
 
 fn existing_rows(path: &Path) -> Result<Vec<Row>> {

@@ -1,5 +1,6 @@
 //! The rows of `metrics.csv`, and reading and writing them.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -48,10 +49,22 @@ pub struct Row {
     pub failed_density_refits: Option<f64>,
     /// The share of an evaluation's episodes that had a success at any step.
     pub any_success_rate: Option<f64>,
+    /// The mean steps of recent training episodes.
+    pub train_length: Option<f64>,
+    /// The mean steps of an evaluation's episodes.
+    pub mean_length: Option<f64>,
+    /// The task's own numbers, by their columns: [`TRAIN_INFO`] or [`EVAL_INFO`], and then a name.
+    #[serde(skip)]
+    pub info: BTreeMap<String, f64>,
 }
 
+/// What starts the column of a number from recent training episodes.
+pub const TRAIN_INFO: &str = "train_info.";
+/// What starts the column of a number from an evaluation's episodes.
+pub const EVAL_INFO: &str = "eval_info.";
+
 /// The fields of [`Row`], in order.
-const COLUMNS: [&str; 17] = [
+const COLUMNS: [&str; 19] = [
     "steps",
     "updates",
     "episodes",
@@ -69,6 +82,8 @@ const COLUMNS: [&str; 17] = [
     "density_refits",
     "failed_density_refits",
     "any_success_rate",
+    "train_length",
+    "mean_length",
 ];
 const REQUIRED_COLUMNS: &[&str] = COLUMNS.split_at(4).0;
 
@@ -80,14 +95,29 @@ pub fn read_rows(dir: impl AsRef<Path>) -> Result<Vec<Row>> {
     Ok(Table::read(&dir.as_ref().join(METRICS_FILE))?.rows)
 }
 
-pub(crate) fn write_header(out: &mut impl Write) -> io::Result<()> {
-    writeln!(out, "{}", COLUMNS.join(","))
+/// `info` names the columns that follow the fixed ones.
+pub(crate) fn write_header(out: &mut impl Write, info: &[String]) -> io::Result<()> {
+    let mut writer = WriterBuilder::new().from_writer(out);
+    writer.write_record(COLUMNS.into_iter().chain(info.iter().map(String::as_str)))?;
+    writer.flush()
 }
 
-pub(crate) fn write_rows(out: &mut impl Write, rows: &[Row]) -> io::Result<()> {
+pub(crate) fn write_rows(out: &mut impl Write, rows: &[Row], info: &[String]) -> io::Result<()> {
     let mut writer = WriterBuilder::new().has_headers(false).from_writer(out);
-    rows.iter().try_for_each(|row| writer.serialize(row))?;
+    for row in rows {
+        writer.serialize((row, Vec::from_iter(info.iter().map(|column| row.info.get(column)))))?;
+    }
     writer.flush()
+}
+
+/// A column's name as we write it. The task's part of it keeps its letters.
+fn column_name(written: &str) -> String {
+    let (ours, theirs) = written.split_at(written.find('.').map_or(written.len(), |dot| dot + 1));
+    ours.to_lowercase().replace([' ', '-'], "_") + theirs
+}
+
+fn is_info(column: &str) -> bool {
+    column.starts_with(TRAIN_INFO) || column.starts_with(EVAL_INFO)
 }
 
 /// What a `metrics.csv` holds.
@@ -133,14 +163,15 @@ impl Table {
             rows.push(row.map_err(|problem| format!("line {}: {problem}", line(&record, text)))?);
         }
         rows.sort_by_key(|row| row.steps);
-        let unknown = header.iter().find(|name| !name.is_empty() && !COLUMNS.contains(name));
+        let unknown = header
+            .iter()
+            .find(|name| !(name.is_empty() || COLUMNS.contains(name) || is_info(name)));
         Ok(Self { rows, unknown_column: unknown.map(String::from) })
     }
 }
 
 fn column_names(header: &StringRecord) -> Result<StringRecord, String> {
-    let names: StringRecord =
-        header.iter().map(|name| name.to_lowercase().replace([' ', '-'], "_")).collect();
+    let names: StringRecord = header.iter().map(column_name).collect();
     for column in COLUMNS {
         match names.iter().filter(|name| *name == column).count() {
             0 if REQUIRED_COLUMNS.contains(&column) => {
@@ -168,19 +199,28 @@ fn parse_row(record: &StringRecord, header: &StringRecord) -> Result<Row, String
             .unwrap_or(cell)
     });
     let record: StringRecord = cells.collect();
-    record.deserialize(Some(header)).map_err(|error| {
-        let cell = match error.kind() {
-            ErrorKind::Deserialize { err, .. } => err.field(),
-            _ => None,
-        };
-        let Some(cell) = cell else { return error.to_string() };
-        let (column, value) = (&header[cell as usize], &record[cell as usize]);
+    let not_a_number = |column: &str, value: &str| {
         let wanted = match column {
             "steps" | "updates" | "episodes" => "a whole number such as 12000",
             _ => "a number such as -1234.5",
         };
         format!("`{column}` is {value:?}, but must be {wanted}")
-    })
+    };
+    let mut row: Row = record.deserialize(Some(header)).map_err(|error| {
+        let cell = match error.kind() {
+            ErrorKind::Deserialize { err, .. } => err.field(),
+            _ => None,
+        };
+        cell.map_or(error.to_string(), |cell| {
+            not_a_number(&header[cell as usize], &record[cell as usize])
+        })
+    })?;
+    for (column, cell) in
+        header.iter().zip(&record).filter(|(column, cell)| is_info(column) && !cell.is_empty())
+    {
+        row.info.insert(column.into(), cell.parse().map_err(|_| not_a_number(column, cell))?);
+    }
+    Ok(row)
 }
 
 /// The line on which a record starts. The reader's own count stops before any blank lines, and
@@ -202,7 +242,7 @@ mod tests {
     #[test]
     fn the_header_lists_the_fields_of_a_row() {
         let (mut ours, mut derived) = (Vec::new(), csv::Writer::from_writer(Vec::new()));
-        write_header(&mut ours).unwrap();
+        write_header(&mut ours, &[]).unwrap();
         derived.serialize(Row::default()).unwrap();
         assert!(derived.into_inner().unwrap().starts_with(&ours));
     }

@@ -7,7 +7,7 @@ use maxent_core::{Shape, write_atomically};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{ReportError, Result, read_text};
-use crate::{Row, read_rows};
+use crate::{Row, Video, read_rows};
 
 /// The name of the [`RunRecord`] in a run directory.
 pub const RECORD_FILE: &str = "run.json";
@@ -97,16 +97,34 @@ pub struct Run {
     pub record: RunRecord,
     /// Its `metrics.csv`, in order of steps.
     pub rows: Vec<Row>,
+    /// The last video that was made of it.
+    pub video: Option<Video>,
 }
 
 impl Run {
     /// Reads the run in `dir`, which may still be going on.
     pub fn load(dir: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self { record: RunRecord::load(&dir)?, rows: read_rows(&dir)? })
+        let dir = dir.as_ref();
+        Ok(Self { record: RunRecord::load(dir)?, rows: read_rows(dir)?, video: Video::load(dir)? })
+    }
+
+    /// Each setting's dotted name, and its value as written.
+    pub fn settings(&self) -> impl Iterator<Item = (String, &str)> {
+        let mut section = String::new();
+        self.record.settings.lines().filter_map(move |line| {
+            if let Some(name) = line.strip_prefix('[') {
+                section = name.replace(']', ".");
+            }
+            let (key, value) = line.split_once(" = ")?;
+            Some((format!("{section}{key}"), value))
+        })
     }
 
     /// The rows in which `metric` is finite, each with its value.
-    pub(crate) fn measured(&self, metric: Metric) -> impl DoubleEndedIterator<Item = (&Row, f64)> {
+    pub(crate) fn measured(
+        &self,
+        metric: impl Fn(&Row) -> Option<f64>,
+    ) -> impl DoubleEndedIterator<Item = (&Row, f64)> {
         let measured = self.rows.iter().filter_map(move |row| Some((row, metric(row)?)));
         measured.filter(|(_, value)| value.is_finite())
     }
@@ -117,7 +135,7 @@ impl Run {
     }
 
     /// The finite values of `metric`, as `[steps, value]`.
-    pub(crate) fn points(&self, metric: Metric) -> Vec<[f64; 2]> {
+    pub(crate) fn points(&self, metric: impl Fn(&Row) -> Option<f64>) -> Vec<[f64; 2]> {
         self.measured(metric).map(|(row, value)| [row.steps as f64, value]).collect()
     }
 }

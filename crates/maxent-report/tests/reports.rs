@@ -19,6 +19,7 @@ fn run(variant: &str, seed: u64, success_rates: &[f64]) -> Run {
     };
     let (task, variant) = ("push".into(), variant.into());
     Run {
+        video: None,
         record: RunRecord { task, variant, seed, finished: true, ..RunRecord::default() },
         rows: success_rates.iter().zip(1..).map(row).collect(),
     }

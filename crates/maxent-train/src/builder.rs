@@ -1,14 +1,14 @@
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use burn::tensor::Device;
 use maxent_core::{Density, EnvError, EnvSpec, Rng, Stream};
 use maxent_density::MixtureDensity;
-use maxent_nets::{AnyNetwork, Network};
+use maxent_nets::{AnyNetwork, Network, Policy};
 use maxent_replay::{Mep, MepPer, Per, Replay, Selector, Uniform};
 
 use crate::{
-    Agent, Checkpoint, Config, Learner, NetworkShape, Networks, ReplayKind, Task, TrainError,
-    Trainer, algorithms,
+    Agent, Change, Checkpoint, Config, Learner, NetworkShape, Networks, ReplayKind, Task,
+    TrainError, Trainer, algorithms,
     experience::Experience,
     learner::Runner,
     memory,
@@ -118,8 +118,49 @@ impl TrainerBuilder {
         Ok(trainer)
     }
 
+    /// Starts a run from the networks of a trained one, in its task or in another with the same spaces.
+    /// Replay starts empty, and the trained policy acts in the warm-up.
+    pub fn start_from(
+        mut self,
+        trained: Checkpoint,
+        config: Config,
+    ) -> Result<Trainer, TrainError> {
+        self.task.conform_to(trained.spec(), trained.layout())?;
+        let changes = config.changes_from(trained.config());
+        changes.iter().try_for_each(Change::check_on_inheriting).map_err(TrainError::Mismatch)?;
+        let mut trainer = self.start(config)?;
+        trained.hand_down(&mut trainer)?;
+        Ok(trainer)
+    }
+
+    /// Opens a policy that a run with these parts and `config` saved, and gives the task back, in the
+    /// form that the policy needs.
+    pub fn load_policy(
+        self,
+        path: impl AsRef<Path>,
+        config: &Config,
+    ) -> Result<(Policy, Task), TrainError> {
+        let Self { mut task, device, policy, critics, .. } = self;
+        let own = match NetworkShape::of_policy(config, task.spec()) {
+            Some(shape) => policy.map(|make| make(shape, &device)),
+            None => {
+                critics.map(|make| make(NetworkShape::of_critics(config, task.spec()), &device))
+            }
+        };
+        let policy = Policy::open(path, own, &device)?;
+        task.conform_to(policy.spec(), policy.layout())?;
+        Ok((policy, task))
+    }
+
     /// Goes on from a checkpoint, with the settings that it holds.
     pub fn resume(mut self, checkpoint: Checkpoint) -> Result<Trainer, TrainError> {
+        if self.task.options() != checkpoint.options() {
+            return Err(TrainError::Mismatch(format!(
+                "the task has the options {:?}, and had {:?}; to go on in a changed task, use `start_from`",
+                self.task.options(),
+                checkpoint.options()
+            )));
+        }
         self.task.conform_to(checkpoint.spec(), checkpoint.layout())?;
         let mut trainer = self.assemble(checkpoint.config().clone())?;
         checkpoint.restore(&mut trainer)?;

@@ -30,6 +30,8 @@ const BUFFER: usize = 1 << 18;
 #[derive(Serialize, Deserialize)]
 struct Header {
     task: String,
+    #[serde(default)]
+    options: String,
     spec: EnvSpec,
     #[serde(default)]
     layout: Option<Layout>,
@@ -122,6 +124,11 @@ impl Checkpoint {
         &self.header.task
     }
 
+    /// The task's [options](crate::Task::with_options).
+    pub fn options(&self) -> &str {
+        &self.header.options
+    }
+
     /// The task's sizes and spaces.
     pub fn spec(&self) -> &EnvSpec {
         &self.header.spec
@@ -137,14 +144,21 @@ impl Checkpoint {
         self.header.steps
     }
 
-    pub(crate) fn restore(mut self, trainer: &mut Trainer) -> Result<(), TrainError> {
-        let Body {
-            progress: Standing { mut progress, mut tally, seen },
-            agent,
-            updates,
-            mut tensors,
-            lanes,
-        } = rmp_serde::from_read(&mut self.reader).map_err(|cause| unusable(&self.path, cause))?;
+    /// Gives a new run the networks, and the statistics that those go by.
+    pub(crate) fn hand_down(mut self, trainer: &mut Trainer) -> Result<(), TrainError> {
+        let (mut learner, body) = self.read_learner(trainer)?;
+        learner.units.seen.rewards = body.progress.seen.rewards;
+        trainer.runner.replace(learner);
+        trainer.experience.tally.normalizer = body.progress.tally.normalizer;
+        trainer.progress.is_pretrained = true;
+        Ok(())
+    }
+
+    /// The trainer's learner with the saved tensors, and the rest of the body.
+    fn read_learner(&mut self, trainer: &Trainer) -> Result<(Learner, Body<'static>), TrainError> {
+        let mut body: Body =
+            rmp_serde::from_read(&mut self.reader).map_err(|cause| unusable(&self.path, cause))?;
+        let (agent, mut tensors) = (body.agent.take(), std::mem::take(&mut body.tensors));
         let other_networks = |name: &str| {
             unusable(&self.path, format!("it was saved with other networks (at `{name}`)"))
         };
@@ -167,12 +181,21 @@ impl Checkpoint {
         if let Some(name) = tensors.keys().next() {
             return Err(other_networks(name));
         }
+        Ok((learner, body))
+    }
+
+    pub(crate) fn restore(mut self, trainer: &mut Trainer) -> Result<(), TrainError> {
+        let (mut learner, Body { progress, updates, lanes, .. }) = self.read_learner(trainer)?;
+        let Standing { mut progress, mut tally, seen } = progress;
         learner.schedule.updates = updates;
         learner.units.restore(seen, learner.agent.alpha().map_or(0.0, |alpha| download(alpha)[0]));
         trainer.runner.replace(learner);
         for Change { key, .. } in &self.changes {
             progress.reached_aim &= !(key.starts_with("until_") || key == "eval.success");
-            progress.evaluation.take_if(|_| key.starts_with("eval.") || key == "time_limit");
+            if key.starts_with("eval.") || key == "time_limit" {
+                progress.evaluation = None;
+                progress.best.iter_mut().for_each(|best| best.evaluation = None);
+            }
             tally.witness.take_if(|_| key == "time_limit");
         }
         trainer.progress = progress;
@@ -256,6 +279,7 @@ fn write(trainer: &mut Trainer, path: &Path) -> Result<(), TrainError> {
     }
     let header = Header {
         task: trainer.task.name().into(),
+        options: trainer.task.options().into(),
         spec: trainer.task.spec().clone(),
         layout: trainer.task.layout().cloned(),
         config: trainer.config.clone(),

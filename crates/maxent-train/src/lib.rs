@@ -25,7 +25,7 @@ pub use builder::TrainerBuilder;
 pub use checkpoint::Checkpoint;
 pub use config::{
     Algorithm, Change, Config, ConfigError, EvalConfig, ExplorationConfig, ReplayKind, SuccessAt,
-    TemperatureConfig, ValueUnits,
+    TemperatureConfig, ValueUnits, typed_value,
 };
 pub use error::TrainError;
 pub use evaluate::{Evaluation, Evaluator};

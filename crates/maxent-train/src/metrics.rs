@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use burn::tensor::Tensor;
 use maxent_nets::download;
 use maxent_replay::SelectorStats;
@@ -20,6 +22,10 @@ pub struct Metrics {
     pub train_return: Option<f64>,
     /// The share of them that ended in success, if the task reports it.
     pub train_success_rate: Option<f64>,
+    /// The mean of their steps.
+    pub train_length: Option<f64>,
+    /// The means of their [numbers](maxent_core::Env::episode_info).
+    pub train_info: BTreeMap<String, f64>,
     /// From the latest update, if this process has made one.
     pub losses: Option<Losses>,
     /// How MEP's density has fared.

@@ -1,5 +1,5 @@
 use burn::tensor::{Device, Tensor};
-use maxent_core::{ActionSpace, EnvSpec, Rng, Stream};
+use maxent_core::{EnvSpec, Rng, Stream};
 use maxent_nets::{AnyNetwork, Block, Blueprint, DenseStack, InputScaling, Linear};
 use maxent_ops::has_row_blocks;
 
@@ -18,7 +18,8 @@ pub struct Networks {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct NetworkShape {
-    /// The width of its input: the features, and for the critics of a continuous task the action.
+    /// The width of its input: the features, and for critics a continuous action or, one-hot, one
+    /// of several parts.
     pub inputs: usize,
     /// The width of each member's output.
     pub outputs: usize,
@@ -29,7 +30,7 @@ impl NetworkShape {
     pub fn of_policy(config: &Config, spec: &EnvSpec) -> Option<Self> {
         let outputs = match (config.algo, &spec.actions) {
             (Algorithm::SoftQ, _) => return None,
-            (_, ActionSpace::Discrete(count)) => *count,
+            (_, actions) if actions.choices() > 0 => actions.choices(),
             (Algorithm::Sac, actions) => 2 * actions.dim(),
             (Algorithm::Ddpg, actions) => actions.dim(),
         };
@@ -39,11 +40,11 @@ impl NetworkShape {
     /// The critics': `atoms` outputs for each value. Critics with one output for each are taken too.
     pub fn of_critics(config: &Config, spec: &EnvSpec) -> Self {
         let features = feature_dim(config, spec);
-        match &spec.actions {
-            ActionSpace::Discrete(count) => {
-                Self { inputs: features, outputs: count * config.atoms }
-            }
-            actions => Self { inputs: features + actions.dim(), outputs: config.atoms },
+        let (choices, atoms) = (spec.actions.choices(), config.atoms);
+        match spec.actions.counts() {
+            [] => Self { inputs: features + spec.actions.dim(), outputs: atoms },
+            [_] => Self { inputs: features, outputs: choices * atoms },
+            _ => Self { inputs: features + choices, outputs: choices * atoms },
         }
     }
 

@@ -14,6 +14,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! A [`Lab`] adds all that the command line has: run directories, reports and studies.
+//!
 //! The commonest items stand at the top; each module is a crate that can also be used alone.
 //!
 //! # Features
@@ -23,18 +25,7 @@
 //! | `ndarray` | Burn's older, slower CPU backend | no |
 //! | `wgpu` | any GPU, through Vulkan, Metal or DirectX 12 | no |
 
-mod adapter;
-mod backend;
-mod catalogue;
-#[cfg(feature = "wgpu")]
-mod gpu;
-
-pub use adapter::Adapter;
-pub use backend::{Backend, BackendError};
 pub use burn::{self, tensor::Device};
-pub use catalogue::{
-    GYM_PREFIX, paper_preset, preset, preset_names, task, task_with, textbook_preset,
-};
 pub use maxent_core::{
     self as core, Action, ActionSpace, Env, EnvError, EnvSpec, Field, GoalOutcome, GoalQuery,
     GoalRule, Layout, Observation, Rng, Step, check_env,
@@ -46,6 +37,11 @@ pub use maxent_loss as loss;
 pub use maxent_nets::{self as nets, Decision, Network, Policy};
 pub use maxent_ops as ops;
 pub use maxent_replay as replay;
+pub use maxent_report as report;
+pub use maxent_run::{
+    self as run, Adapter, Backend, BackendError, GYM_PREFIX, Lab, Request, paper_preset, preset,
+    preset_names, task, task_with, textbook_preset,
+};
 pub use maxent_tabular as tabular;
 pub use maxent_train::{
     self as train, Algorithm, Checkpoint, Config, Evaluation, ReplayKind, Task, TrainError, Trainer,

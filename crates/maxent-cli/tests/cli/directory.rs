@@ -172,11 +172,11 @@ fn a_run_of_format_1_evaluates_exports_resumes_and_repeats() {
     for entry in fs::read_dir(frozen).unwrap().map(Result::unwrap) {
         fs::copy(entry.path(), desk.path("run").join(entry.file_name())).unwrap();
     }
-    let last = maxent_report::read_rows(frozen).unwrap().pop().unwrap();
+    let last = maxent::report::read_rows(frozen).unwrap().pop().unwrap();
     let evaluated = desk.json("eval run")["mean_return"].as_f64().unwrap();
     assert!((evaluated - last.mean_return.unwrap()).abs() < 0.01);
     assert!(desk.notes("export run --onnx policy.onnx --named-inputs").contains("format 1"));
     assert!(!desk.notes("resume run --steps 600").contains("Changed `eval"));
-    assert_eq!(maxent_report::read_rows(desk.path("run")).unwrap()[0], last);
+    assert_eq!(maxent::report::read_rows(desk.path("run")).unwrap()[0], last);
     assert_eq!(desk.json(&format!("train --config {frozen}/config.toml"))["steps"], last.steps);
 }

@@ -1,11 +1,8 @@
 //! Tasks as people write them, from `habits.py` and `unseen.py`.
 
-use std::process::Command;
-
 use crate::{
     Desk, TINY,
     signals::{spawn, wait_for},
-    text,
 };
 
 const SMALL: &str = "--hidden 32,32 --batch 64";
@@ -197,16 +194,8 @@ print(total)";
         assert!(
             desk.notes("export run --onnx flat.onnx").contains("side 0..3 (one-hot), level 3..4")
         );
-        let mut python = Command::new(maxent::gym::GymConfig::default().python);
-        let output = python
-            .args(["-c", PLAY, &format!("{task}-v0")])
-            .current_dir(desk.path(""))
-            .output()
-            .unwrap();
-        assert!(
-            text(&output.stdout).trim().parse::<f64>().is_ok_and(|total| total > -3.0),
-            "{output:?}"
-        );
+        let total = desk.python(PLAY, &format!("{task}-v0"));
+        assert!(total.parse::<f64>().unwrap() > -3.0, "{total}");
 
         desk.write("gauges", "action dials level side");
         assert_eq!(desk.json("eval run")["mean_return"], result["mean_return"]);

@@ -10,6 +10,8 @@ mod refusals;
 #[cfg(unix)]
 mod signals;
 mod studies;
+#[cfg(unix)]
+mod week;
 
 use std::{
     fs,
@@ -70,6 +72,16 @@ impl Desk {
         command
     }
 
+    /// What `script` prints, in the Python of the Gymnasium tasks.
+    #[track_caller]
+    fn python(&self, script: &str, argument: &str) -> String {
+        let mut python = Command::new(maxent::gym::GymConfig::default().python);
+        let output =
+            python.args(["-c", script, argument]).current_dir(self.0.path()).output().unwrap();
+        assert!(output.status.success(), "{}", text(&output.stderr));
+        text(&output.stdout).trim().into()
+    }
+
     #[track_caller]
     fn run(&self, words: &str) -> Output {
         let output = self.command(words).output().unwrap();
@@ -96,7 +108,7 @@ impl Desk {
 
     #[track_caller]
     fn assert_same_run(&self, left: &str, right: &str) {
-        for file in ["checkpoint.maxent", "policy.safetensors"] {
+        for file in ["checkpoint.maxent", "policy.safetensors", "best.safetensors"] {
             assert!(
                 self.read(&format!("{left}/{file}")) == self.read(&format!("{right}/{file}")),
                 "{file}"

@@ -45,7 +45,7 @@ fn assert_goes_on_exactly(desk: &Desk) {
     desk.run(&format!("resume run --steps {steps}"));
     desk.run(&format!("train push {TINY} --steps {steps} --out whole"));
     desk.assert_same_run("run", "whole");
-    let rows = maxent_report::read_rows(desk.path("run")).unwrap();
+    let rows = maxent::report::read_rows(desk.path("run")).unwrap();
     assert!(rows.is_sorted_by(|earlier, later| earlier.steps < later.steps));
 }
 
@@ -98,7 +98,7 @@ fn a_signal_is_heard_in_an_evaluation_that_would_take_days() {
     running.terminate();
     let result = desk.json("resume run --set eval.episodes=2 --set time_limit=50");
     assert_eq!((&result["steps"], &result["eval_episodes"]), (&1.into(), &2.into()));
-    assert_eq!(maxent_report::read_rows(desk.path("run")).unwrap().len(), 1);
+    assert_eq!(maxent::report::read_rows(desk.path("run")).unwrap().len(), 1);
 }
 
 #[test]

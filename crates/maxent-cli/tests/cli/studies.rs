@@ -53,7 +53,7 @@ fn a_study_takes_up_killed_runs_and_a_larger_budget_but_no_other_change() {
     let desk = desk_with(STUDY);
     desk.run("study small.toml");
     let killed = "point-maze/Uniform-b/seed-0";
-    for file in ["checkpoint.maxent", "policy.safetensors", "run.json"] {
+    for file in ["checkpoint.maxent", "policy.safetensors", "best.safetensors", "run.json"] {
         fs::remove_file(desk.path(&format!("runs/small/{killed}/{file}"))).unwrap();
     }
     desk.write("small.toml", &STUDY.replace("steps = 200", "steps = 300"));
@@ -76,6 +76,8 @@ fn a_slip_in_the_file_shows_before_any_run_starts() {
         ("DDPG + PER", "uniform b+", "`Uniform <b>` and `uniform b+`"),
         ("[0, 1]", "[]", "tasks × variants × seeds"),
         ("seeds =", "seed =", "unknown field `seed`"),
+        ("[settings]", "grid.lr = 0.1\n[settings]", "must be a list"),
+        ("[settings]", "grid.lr = [0.1, 7]\n[settings]", "variant `Uniform <b>, lr=7`"),
     ] {
         let desk = desk_with(&STUDY.replace(from, to));
         desk.assert_refused("study small.toml", cause);
@@ -96,4 +98,19 @@ fn solved_runs_stay_finished_when_the_budget_is_raised() {
         assert_eq!(desk.notes("study small.toml").matches("already finished").count(), 4);
     }
     assert!(desk.read(policy) == solved);
+}
+
+#[test]
+fn a_grid_crosses_its_lists_and_the_variants_are_ranked() {
+    let grid = "[grid]\nhidden = [[8], [8, 8]]\ntemperature.target_entropy = [-1, 1]\n";
+    let study = format!("{}{grid}", STUDY.split("[[variants]]").next().unwrap());
+    let desk = desk_with(&format!("\u{feff}{}", study.replace('\n', " \r\n")));
+    let table = text(&desk.run("study small.toml").stdout);
+    let (_, ranking) = table.split_once("Ranking").unwrap();
+    assert_eq!(ranking.matches("| hidden=[8").count(), 4, "{table}");
+    assert_eq!(ranking.matches(" to ").count(), 8 + 1, "{table}");
+    let config =
+        "runs/small/point-maze/hidden-8-8-temperature-target-entropy-minus-1/seed-1/config.toml";
+    let config = text(&desk.read(config));
+    assert!(config.contains("hidden = [8, 8]") && config.contains("target_entropy = -1.0"));
 }

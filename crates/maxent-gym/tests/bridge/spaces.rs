@@ -63,7 +63,7 @@ fn unsupported_tasks_are_refused_with_the_reason() {
     for (class, reason) in [
         ("Sequences", "do not flatten"),
         ("Huge", "over the limit of 1048576"),
-        ("ManyChoices", "only Box and Discrete actions"),
+        ("Mixed", "mix continuous parts (`action.force`) with discrete ones (`action.gear`)"),
         ("Unbounded", "bounds [-inf, inf]"),
     ] {
         assert_fails(GymEnv::spawn(&user_id(class), &GymConfig::default()), &[class, reason]);

@@ -92,8 +92,8 @@ class Huge(Task):
     observation_space = spaces.Discrete(2**40)
 
 
-class ManyChoices(Task):
-    action_space = spaces.MultiDiscrete([2, 2])
+class Mixed(Task):
+    action_space = spaces.Dict(force=spaces.Box(-1, 1, (1,)), gear=spaces.Discrete(2))
 
 
 class Unbounded(Task):

@@ -17,6 +17,27 @@ impl Builder {
         self.node("Reshape", &[values, &sides], &[])
     }
 
+    /// Adds `values`, with each row in `shape`, as an output of the graph.
+    pub fn output(&mut self, name: &str, values: &str, data_type: i32, shape: &[usize]) {
+        let shaped = self.reshaped(values, shape);
+        self.named_node(name.into(), "Identity", &[&shaped], &[]);
+        self.0.output.push(batched(name, data_type, shape));
+    }
+
+    /// The columns of all `parts`.
+    pub fn joined(&mut self, parts: &[String]) -> String {
+        self.node("Concat", &Vec::from_iter(parts.iter().map(String::as_str)), &[("axis", 1)])
+    }
+
+    /// For each pair of a column of `integers` and a value, 1 where that holds this and else 0.
+    pub fn one_hot(&mut self, integers: &str, each: impl Iterator<Item = (i64, i64)>) -> String {
+        let (columns, values): (Vec<_>, Vec<_>) = each.unzip();
+        let (columns, values) = (self.integers(&columns), self.integers(&values));
+        let repeated = self.node("Gather", &[integers, &columns], &[("axis", 1)]);
+        let is_hot = self.node("Equal", &[&repeated, &values], &[]);
+        self.cast(&is_hot, FLOAT)
+    }
+
     pub fn cast(&mut self, values: &str, data_type: i32) -> String {
         self.node("Cast", &[values], &[("to", data_type.into())])
     }
@@ -54,7 +75,7 @@ impl Builder {
         self.named_node(format!("/value{}", self.0.node.len()), operator, inputs, attributes)
     }
 
-    pub fn named_node(
+    fn named_node(
         &mut self,
         name: String,
         operator: &str,

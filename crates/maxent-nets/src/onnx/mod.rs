@@ -1,252 +1,140 @@
 //! A policy as an ONNX graph, from raw observations to the task's own actions.
 
+mod actions;
 mod graph;
+mod inputs;
+mod network;
 mod proto;
 
 use std::path::Path;
 
-use graph::{Builder, batched};
-use maxent_core::{ActionFormat, ActionSpace, Bounds, Field, WholeType};
-use maxent_loss::ValueHead;
-use maxent_ops::{Block, LOG_STD_RANGE};
+use actions::Distribution;
+use graph::Builder;
+use maxent_core::{ActionField, Layout, MASK_FIELD};
+use maxent_loss::CriticMix;
 use prost::Message;
-use proto::{FLOAT, INT64};
+use proto::FLOAT;
 
-use crate::{
-    DenseStack, Head, InputScaling, Policy, PolicyError, Readout, download, file::write_file,
-    scaling::LARGEST_EXCESS,
-};
+use crate::{Policy, PolicyError, file::write_file};
 
 /// The first with `LayerNormalization`. Its default ε, and `BatchNormalization`'s, is also ours.
 const OPSET: i64 = 17;
 const IR_VERSION: i64 = 8;
-const INPUT: &str = "observation";
-const OUTPUT: &str = "action";
+const MEAN: &str = "action_mean";
+const DEVIATION: &str = "action_std";
+const PROBABILITIES: &str = "action_probabilities";
+const VALUE: &str = "action_value";
+const CHOICE_VALUES: &str = "choice_values";
 
 /// How a policy is exported.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct OnnxOptions {
-    /// One input for each field of the observation, in place of the flat one. A field called
-    /// `action` becomes `observation.action`.
+    /// One input for each field of the observation, in place of the flat one. A field that has an
+    /// output's name gets `observation.` before it.
     pub named_inputs: bool,
     /// Draw each action from the policy's distribution, in place of the likeliest.
     pub stochastic: bool,
+    /// Also give `action_mean` and `action_std`, or for choices `action_probabilities`.
+    pub distribution: bool,
+    /// Also give the critics' `action_value` and, for an action of one part, `choice_values`.
+    pub values: bool,
 }
 
 impl Policy {
     /// Writes an ONNX model that gives the likeliest actions, as the task's `step` takes them.
     ///
-    /// Its input `observation` is f32 `[batch, inputs]`, and its output is `action`.
+    /// Its input `observation` is f32 `[batch, inputs]`, any mask is the input `action_mask`, and its
+    /// output is `action`.
     pub fn export_onnx(&self, path: impl AsRef<Path>) -> Result<(), PolicyError> {
-        self.export_onnx_with(path, OnnxOptions::default())
+        self.export_onnx_with(path, OnnxOptions::default()).map(drop)
     }
 
-    /// Like [`export_onnx`](Self::export_onnx), with other inputs or sampled actions.
+    /// Like [`export_onnx`](Self::export_onnx), with other inputs or outputs. It describes them.
     pub fn export_onnx_with(
         &self,
         path: impl AsRef<Path>,
         options: OnnxOptions,
-    ) -> Result<(), PolicyError> {
-        let stack = self.network.downcast::<DenseStack>().ok_or(PolicyError::CustomNetwork)?;
-        let (mut graph, layout) = (Builder::default(), self.layout_or_unnamed());
-        let input = if options.named_inputs {
-            let parts: Vec<_> = layout.fields.iter().map(|field| graph.field(field)).collect();
-            graph.node(
-                "Concat",
-                &parts.iter().map(String::as_str).collect::<Vec<_>>(),
-                &[("axis", 1)],
-            )
-        } else {
-            graph.0.input.push(batched(INPUT, FLOAT, &[self.spec.input_dim()]));
-            INPUT.into()
-        };
-        let features = graph.features(&input, &self.scaling);
-        let output = graph.dense_stack(stack, self.network.readout(), &features);
-        let chosen = graph.choice(&output, self.head, self.spec.actions.dim(), options.stochastic);
-        let (action, described) = match &self.spec.actions {
-            ActionSpace::Continuous(bounds) => graph.bounded(chosen, bounds, &layout.action),
-            ActionSpace::Discrete(_) => {
-                let start = graph.integers(&[layout.action.start]);
-                (graph.node("Add", &[&chosen, &start], &[]), batched(OUTPUT, INT64, &[]))
-            }
-        };
-        graph.named_node(OUTPUT.into(), "Identity", &[&action], &[]);
-        graph.0.output.push(described);
+    ) -> Result<String, PolicyError> {
+        let layout = self.layout_or_unnamed();
+        let graph = self.graph(&layout, options)?;
+        let [inputs, outputs] = [&graph.input, &graph.output].map(|values| {
+            Vec::from_iter(values.iter().map(|value| format!("`{}`", value.name))).join(", ")
+        });
+        let mut description = format!("{inputs} in, and {outputs} out");
+        if !options.named_inputs {
+            let is_masked = self.spec.actions.mask_dim() > 0;
+            let seen =
+                layout.fields.into_iter().filter(|field| !is_masked || field.name != MASK_FIELD);
+            description += &format!(". The columns of `observation` are {}", Layout::new(seen));
+        }
         let model = proto::Model {
             ir_version: IR_VERSION,
             producer_name: "maxent".into(),
-            doc_string: format!("The observation's columns: {layout}"),
-            graph: Some(proto::Graph { name: "policy".into(), ..graph.0 }),
+            doc_string: description.clone(),
+            graph: Some(graph),
             opset_import: vec![proto::OperatorSet { version: OPSET }],
         };
-        write_file(path.as_ref(), &model.encode_to_vec())
-    }
-}
-
-impl Builder {
-    /// Adds the field as an input, and gives its columns of the flat one.
-    fn field(&mut self, field: &Field) -> String {
-        let name = if field.name == OUTPUT { "observation.action" } else { &field.name };
-        let data_type = if field.choices.is_empty() { FLOAT } else { INT64 };
-        self.0.input.push(batched(name, data_type, &field.shape));
-        let flat = self.reshaped(name, &[field.shape.iter().product()]);
-        if field.choices.is_empty() {
-            return flat;
-        }
-        let (elements, values): (Vec<i64>, Vec<i64>) = ((0..).zip(&field.choices))
-            .flat_map(|(element, choices)| {
-                (choices.start..).take(choices.count).map(move |value| (element, value))
-            })
-            .unzip();
-        let (elements, values) = (self.integers(&elements), self.integers(&values));
-        let repeated = self.node("Gather", &[&flat, &elements], &[("axis", 1)]);
-        let is_hot = self.node("Equal", &[&repeated, &values], &[]);
-        self.cast(&is_hot, FLOAT)
+        write_file(path.as_ref(), &model.encode_to_vec()).map(|()| description)
     }
 
-    fn features(&mut self, input: &str, scaling: &InputScaling) -> String {
-        let mut values = input.to_owned();
-        if scaling.feature_dim() > scaling.input_dim() {
-            let middle = scaling.state_dim + scaling.goal_dim;
-            let achieved = self.columns(input, scaling.state_dim..middle);
-            let desired = self.columns(input, middle..scaling.input_dim());
-            let offset = self.node("Sub", &[&desired, &achieved], &[]);
-            values = self.node("Concat", &[input, &offset], &[("axis", 1)]);
-        }
-        let standard = self.elementwise(values, &[("Sub", &scaling.mean), ("Mul", &scaling.scale)]);
-        let clip = scaling.clip;
-        let clipped = self.elementwise(standard.clone(), &[("Max", &[-clip]), ("Min", &[clip])]);
-        if !scaling.compresses {
-            return clipped;
-        }
-        let beyond = self.node("Sub", &[&standard, &clipped], &[]);
-        let (sign, size) = (self.node("Sign", &[&beyond], &[]), self.node("Abs", &[&beyond], &[]));
-        let size = self.elementwise(size, &[("Min", &[LARGEST_EXCESS]), ("Add", &[1.0])]);
-        let logarithm = self.node("Log", &[&size], &[]);
-        let compressed = self.node("Mul", &[&sign, &logarithm], &[]);
-        self.node("Add", &[&clipped, &compressed], &[])
-    }
+    fn graph(&self, layout: &Layout, options: OnnxOptions) -> Result<proto::Graph, PolicyError> {
+        let (mut graph, space) = (Builder::default(), &self.spec.actions);
+        let unnamed = [ActionField::unnamed(space)];
+        let fields = if layout.actions.is_empty() { &unnamed } else { &layout.actions[..] };
+        let inputs = if options.named_inputs {
+            let mut outputs = vec![MEAN, DEVIATION, PROBABILITIES, VALUE, CHOICE_VALUES];
+            outputs.extend(fields.iter().map(|field| field.name.as_str()));
+            graph.named_inputs(layout, &outputs)
+        } else {
+            graph.flat_inputs(&self.spec)
+        };
+        let features = graph.features(&inputs, &self.scaling);
+        let output = graph.network(&self.network, CriticMix::Mean, &features)?;
+        let distribution = graph.distribution(self.head, &self.spec, &inputs, &output);
+        let chosen = graph.choice(&distribution, space, options.stochastic);
+        graph.action_outputs(&chosen, space, fields);
 
-    fn dense_stack(
-        &mut self,
-        stack: &DenseStack,
-        readout: Option<Readout>,
-        features: &str,
-    ) -> String {
-        let (blueprint, weights) = (stack.blueprint(), download(stack.weights()));
-        let statistics = stack.statistics().map(download).unwrap_or_default();
-        let mut members = Vec::new();
-        for (member, weights) in weights.chunks(blueprint.weights_per_member()).enumerate() {
-            let statistics = &statistics[member * blueprint.statistics_per_member()..];
-            let mut values = features.to_owned();
-            for placed in blueprint.placed() {
-                let parts = placed.parts().map(|part| (weights, part));
-                let parts = parts.chain(placed.statistics().map(|part| (statistics, part)));
-                let parts = parts.map(|(all, part)| self.floats(&part.shape, &all[part.range]));
-                let inputs: Vec<_> = [values].into_iter().chain(parts).collect();
-                let operator = match placed.block {
-                    Block::Linear(_) => "Gemm",
-                    Block::LayerNorm => "LayerNormalization",
-                    Block::BatchNorm => "BatchNormalization",
-                    Block::Activation(activation) => activation.onnx_operator(),
-                };
-                values =
-                    self.node(operator, &Vec::from_iter(inputs.iter().map(String::as_str)), &[]);
+        match distribution {
+            _ if !options.distribution => {}
+            Distribution::Gaussian { means, deviations, .. } => {
+                graph.output(MEAN, &means, FLOAT, &[space.dim()]);
+                graph.output(DEVIATION, &deviations, FLOAT, &[space.dim()]);
             }
-            if let Some(readout) = readout {
-                values = self.readout(values, readout, blueprint.outputs());
-            }
-            members.push(values);
-        }
-        self.node("Mean", &members.iter().map(String::as_str).collect::<Vec<_>>(), &[])
-    }
-
-    fn readout(&mut self, mut values: String, readout: Readout, outputs: usize) -> String {
-        if let ValueHead::Categorical(support) = readout.head {
-            let logits = self.reshaped(&values, &[outputs / support.atoms, support.atoms]);
-            let probabilities = self.node("Softmax", &[&logits], &[]);
-            let atoms = self.floats(&[support.atoms], &Vec::from_iter(support.values()));
-            values = self.node("MatMul", &[&probabilities, &atoms], &[]);
-        }
-        self.elementwise(values, &[("Mul", &[readout.scale]), ("Add", &[readout.offset])])
-    }
-
-    /// What [`Head::choose`] gives, but for its clamp: the action in policy units.
-    fn choice(&mut self, output: &str, head: Head, dim: usize, stochastic: bool) -> String {
-        match head {
-            Head::Gaussian => {
-                let mut means = self.columns(output, 0..dim);
-                if stochastic {
-                    let [least, most] = LOG_STD_RANGE;
-                    let logs = self.columns(output, dim..2 * dim);
-                    let logs = self.elementwise(logs, &[("Max", &[least]), ("Min", &[most])]);
-                    let deviations = self.node("Exp", &[&logs], &[]);
-                    means = self.noisy(&means, "RandomNormalLike", &[], &deviations);
-                }
-                self.node("Tanh", &[&means], &[])
-            }
-            Head::Deterministic { noise } => {
-                let mut action = self.node("Tanh", &[output], &[]);
-                if stochastic {
-                    let deviation = self.floats(&[1], &[noise]);
-                    action = self.noisy(&action, "RandomNormalLike", &[], &deviation);
-                }
-                action
-            }
-            Head::Categorical { temperature } => {
-                let mut scores = output.to_owned();
-                if stochastic {
-                    let temperature = self.floats(&[1], &[temperature]);
-                    let to_gumbel = ["Log", "Neg", "Log", "Neg"];
-                    scores = self.noisy(output, "RandomUniformLike", &to_gumbel, &temperature);
-                }
-                self.node("ArgMax", &[&scores], &[("axis", 1), ("keepdims", 0)])
+            Distribution::Categorical { logits } => {
+                let probabilities = graph.in_each_part(&logits, space, "Softmax");
+                graph.output(PROBABILITIES, &probabilities, FLOAT, &[space.choices()]);
             }
         }
-    }
-
-    /// `values` plus `scale` times the noise that `draw` gives and `transforms` shape.
-    fn noisy(&mut self, values: &str, draw: &str, transforms: &[&str], scale: &str) -> String {
-        let mut noise = self.node(draw, &[values], &[]);
-        for transform in transforms {
-            noise = self.node(transform, &[&noise], &[]);
+        if options.values {
+            self.value_outputs(&mut graph, features, chosen)?;
         }
-        let scaled = self.node("Mul", &[&noise, scale], &[]);
-        self.node("Add", &[values, &scaled], &[])
+        Ok(proto::Graph { name: "policy".into(), ..graph.0 })
     }
 
-    fn bounded(
-        &mut self,
-        action: String,
-        bounds: &Bounds,
-        format: &ActionFormat,
-    ) -> (String, proto::ValueInfo) {
-        let (centres, radii): (Vec<_>, Vec<_>) = bounds.centres_and_radii().unzip();
-        let steps =
-            [("Mul", &*radii), ("Add", &centres), ("Max", bounds.low()), ("Min", bounds.high())];
-        let mut action = self.elementwise(action, &steps);
-        let data_type = format.whole.map_or(FLOAT, data_type);
-        if format.whole.is_some() {
-            let rounded = self.node("Round", &[&action], &[]);
-            action = self.cast(&rounded, data_type);
+    fn value_outputs(
+        &self,
+        graph: &mut Builder,
+        features: String,
+        chosen: String,
+    ) -> Result<(), PolicyError> {
+        let (critics, mix) = self.critics.as_ref().ok_or(PolicyError::NoCritics)?;
+        let (space, mut inputs) = (&self.spec.actions, vec![features]);
+        let parts = space.counts().len();
+        inputs.extend((parts == 0).then(|| chosen.clone()));
+        inputs.extend((parts > 1).then(|| graph.other_parts(&chosen, space)));
+        let inputs = graph.joined(&inputs);
+        let values = graph.network(critics, *mix, &inputs)?;
+        let value = if parts == 0 {
+            values.clone()
+        } else {
+            let first = graph.columns(&chosen, 0..1);
+            graph.node("GatherElements", &[&values, &first], &[("axis", 1)])
+        };
+        graph.output(VALUE, &value, FLOAT, &[]);
+        if parts == 1 {
+            graph.output(CHOICE_VALUES, &values, FLOAT, &[space.choices()]);
         }
-        let shape = format.shape.clone().unwrap_or(vec![centres.len()]);
-        (self.reshaped(&action, &shape), batched(OUTPUT, data_type, &shape))
-    }
-}
-
-/// Its number in `onnx.proto`.
-fn data_type(whole: WholeType) -> i32 {
-    match whole {
-        WholeType::Uint8 => 2,
-        WholeType::Int8 => 3,
-        WholeType::Uint16 => 4,
-        WholeType::Int16 => 5,
-        WholeType::Int32 => 6,
-        WholeType::Int64 => INT64,
-        WholeType::Bool => 9,
-        WholeType::Uint32 => 12,
-        WholeType::Uint64 => 13,
+        Ok(())
     }
 }

@@ -39,18 +39,18 @@ pub fn forward(
         let below = hidden.last().map_or(input, |below| &below.output);
         let matrix = Matrix::new(&weights[layer.matrix()], layer.outputs);
         let bias = &weights[layer.bias()];
-        if !layer.hidden {
+        let Some(activation) = layer.activation else {
             let shown = &below[..output.len() / layer.outputs * layer.inputs];
             Matrix::new(shown, layer.inputs).multiply(matrix, output, precision);
             rows::add_bias(output, bias, None);
             break;
-        }
+        };
         let mut values = Scratch::new(row_count * layer.outputs);
         Matrix::new(below, layer.inputs).multiply(matrix, &mut values, precision);
-        let floor = curves::floor(layer.activation);
+        let floor = curves::floor(activation);
         let Some(norm) = layer.norm else {
             rows::add_bias(&mut values, bias, Some(floor));
-            curves::apply(layer.activation, &mut values);
+            curves::apply(activation, &mut values);
             hidden.push(Activations { output: values, ..Activations::default() });
             continue;
         };
@@ -70,7 +70,7 @@ pub fn forward(
             };
             columns::normalise(&mut values, statistics, vectors, &mut scales, &mut output, floor);
         }
-        curves::apply(layer.activation, &mut output);
+        curves::apply(activation, &mut output);
         hidden.push(Activations { output, standardised: values, scales });
     }
     hidden
@@ -87,10 +87,11 @@ pub fn backward(
     [mut weight_gradient, mut input_gradient]: [Option<&mut [f32]>; 2],
 ) {
     for layer in layers.iter().rev() {
-        let kept = if layer.hidden { hidden.pop() } else { None };
-        let floor = curves::floor(layer.activation);
+        let kept = layer.activation.and_then(|_| hidden.pop());
+        let activation = layer.activation.unwrap_or_default();
+        let floor = curves::floor(activation);
         if let Some(kept) = &kept {
-            curves::backward(layer.activation, &mut gradient, &kept.output);
+            curves::backward(activation, &mut gradient, &kept.output);
         }
         let sums = weight_gradient.as_deref_mut().map(|all| {
             let parts = all.get_disjoint_mut([layer.bias(), layer.gain(), layer.shift()]);

@@ -17,7 +17,7 @@ use crate::{
 pub fn fits(stack: &Layers, batch: usize) -> bool {
     batch <= MOST_ROWS
         && stack.layers.iter().copied().all(|layer| {
-            layer.activation == Activation::Relu
+            layer.activation.is_none_or(|activation| activation == Activation::Relu)
                 && layer.inputs.max(layer.outputs) < MOST_ROWS
                 && stack.members * batch * layer.outputs < MOST_NUMBERS
         })
@@ -94,7 +94,7 @@ impl Plan {
         let (statistics, mut all) = (measured.as_ref().or(given.first()), Vec::new());
         for layer in self.stack.layers.iter().copied() {
             let made: Vec<_> = self.shapes(layer).into_iter().map(|s| input.beside(s)).collect();
-            let rectified = layer.hidden && layer.norm.is_none();
+            let rectified = layer.activation.is_some() && layer.norm.is_none();
             let form = Form::Layer { biased: !layer.bias().is_empty(), rectified };
             let below = self.below(layer, all.last(), input);
             let matrices = [below, self.matrix(layer, weights), self.rows(&made[0], layer.outputs)];
@@ -121,7 +121,7 @@ impl Plan {
         let weight_gradient = wanted[0].then(|| weights.beside(weights.shape()));
         let input_gradient = wanted[1].then(|| input.beside(input.shape()));
         for layer in self.stack.layers.iter().copied().rev() {
-            if layer.hidden {
+            if layer.activation.is_some() {
                 let (earlier, own) = left.split_at(left.len() - self.shapes(layer).len());
                 left = earlier;
                 let sums = weight_gradient.as_ref();

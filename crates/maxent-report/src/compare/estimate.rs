@@ -4,8 +4,6 @@ use maxent_core::Rng;
 use serde::Serialize;
 
 const RESAMPLES: usize = 5000;
-/// The resamples beyond each end of a 95% interval.
-const TAIL: usize = RESAMPLES / 40;
 
 /// The interquartile mean (IQM) of one value from each run, with its uncertainty.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -48,14 +46,17 @@ impl Bootstrap {
 
     pub fn estimate(&self, mut values: Vec<f64>) -> Estimate {
         values.sort_unstable_by(f64::total_cmp);
-        let interval = (values.len() > 1).then(|| {
-            let iqm = |ranks: &Vec<usize>| mean(ranks.iter().map(|&rank| values[rank]));
-            let mut iqms: Vec<f64> = self.resamples.iter().map(iqm).collect();
-            [TAIL, RESAMPLES - 1 - TAIL]
-                .map(|rank| *iqms.select_nth_unstable_by(rank, f64::total_cmp).1)
-        });
+        let iqm = |ranks: &Vec<usize>| mean(ranks.iter().map(|&rank| values[rank]));
+        let interval = (values.len() > 1).then(|| self.resamples.iter().map(iqm).collect());
+        let interval = interval.and_then(central_interval);
         Estimate { iqm: mean(middle_half(&values).iter().copied()), interval }
     }
+}
+
+/// The ends of the central 95% of `values`, if there are any.
+pub(super) fn central_interval(mut values: Vec<f64>) -> Option<[f64; 2]> {
+    let (tail, last) = (values.len() / 40, values.len().checked_sub(1)?);
+    Some([tail, last - tail].map(|rank| *values.select_nth_unstable_by(rank, f64::total_cmp).1))
 }
 
 fn middle_half<T>(sorted: &[T]) -> &[T] {

@@ -2,6 +2,7 @@
 
 mod curve;
 mod estimate;
+mod ranking;
 mod reach;
 mod summary;
 mod table;
@@ -10,6 +11,8 @@ use std::collections::HashMap;
 
 pub(crate) use curve::Curve;
 pub use estimate::Estimate;
+pub use ranking::Rank;
+pub(crate) use ranking::ranking;
 pub use reach::Reach;
 pub use summary::{RunSummary, Score, Summary, TaskSummary, VariantSummary, comparison_summary};
 pub(crate) use table::TextTable;

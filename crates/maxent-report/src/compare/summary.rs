@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Estimate, Group, Reach};
+use super::{Estimate, Group, Rank, Reach, ranking};
 use crate::run::{Metric, Run};
 
 /// Lets a rate that was computed in `f32` reach the threshold that it stands for.
@@ -16,6 +16,8 @@ pub struct Summary {
     pub success_threshold: f64,
     /// The tasks, in the order in which the runs first name them.
     pub tasks: Vec<TaskSummary>,
+    /// The variants that share a task with another, from the best down.
+    pub ranking: Vec<Rank>,
 }
 
 /// The runs of one task.
@@ -82,8 +84,9 @@ pub struct RunSummary {
 /// 0 to 1; no run reaches a higher one, or NaN.
 pub fn comparison_summary(runs: &[Run], success_threshold: f64) -> Summary {
     let tasks = Group::by_task(runs);
+    let ranking = ranking(&tasks, success_threshold);
     let tasks = tasks.iter().map(|task| TaskSummary::of(task, success_threshold)).collect();
-    Summary { success_threshold, tasks }
+    Summary { success_threshold, tasks, ranking }
 }
 
 impl Score {
@@ -135,7 +138,7 @@ impl VariantSummary {
 }
 
 impl RunSummary {
-    fn of(run: &Run, score: Score, threshold: f64) -> Self {
+    pub(super) fn of(run: &Run, score: Score, threshold: f64) -> Self {
         let reach = (score == Score::SuccessRate).then(|| steps_and_seconds_to(threshold, run));
         Self {
             seed: run.record.seed,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Estimate, Reach, RunSummary, Score, Summary, TaskSummary, VariantSummary};
+use super::{Estimate, Rank, Reach, RunSummary, Score, Summary, TaskSummary, VariantSummary};
 use crate::format::{MISSING, duration, number, percent};
 
 /// Cells of unescaped text. The first row is the header.
@@ -40,6 +40,26 @@ impl TextTable {
         rows.iter()
             .map(|row| row.iter().zip(&widths).map(padded).collect::<String>() + "|\n")
             .collect()
+    }
+}
+
+impl Rank {
+    /// How to read their table.
+    pub(crate) const KEY: &str = "A run beats another if it reaches its aim in fewer steps, or else ends \
+        higher. The chance is against the other variants' runs, averaged over tasks, with 95% bootstrap intervals.";
+
+    pub(crate) fn table(ranking: &[Self]) -> TextTable {
+        let with = |iqm, interval, format| Some(estimate(Estimate { iqm, interval }, format));
+        TextTable::new(
+            ranking,
+            &[
+                ("Variant".into(), &|of| Some(of.variant.clone())),
+                ("Rank".into(), &|of| {
+                    with(of.rank as f64, of.rank_interval, |rank| rank.to_string())
+                }),
+                ("Chance to win".into(), &|of| with(of.chance, of.chance_interval, percent)),
+            ],
+        )
     }
 }
 
@@ -169,7 +189,12 @@ impl Summary {
             let runs = task.run_table(self.success_threshold).aligned(clean);
             format!("{heading}{}\n\n{variants}\n{runs}\n", clean(&task.task))
         };
-        self.tasks.iter().map(section).collect::<String>() + Self::KEY + "\n"
+        let mut text = self.tasks.iter().map(section).collect::<String>() + Self::KEY + "\n";
+        if !self.ranking.is_empty() {
+            let table = Rank::table(&self.ranking).aligned(clean);
+            text += &format!("\n{heading}Ranking\n\n{table}\n{}\n", Rank::KEY);
+        }
+        text
     }
 }
 

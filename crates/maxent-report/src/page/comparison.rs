@@ -1,11 +1,11 @@
 //! The page that compares many runs.
 
 use super::{WIDE, card, document, note};
-use crate::compare::{Curve, Group, TextTable};
+use crate::compare::{Curve, Group, TextTable, ranking};
 use crate::draw::{Line, LineChart, Scale, colour_class};
 use crate::format::escape;
 use crate::run::{Metric, Run};
-use crate::{Score, Summary, TaskSummary};
+use crate::{Rank, Score, Summary, TaskSummary};
 
 const METHOD: &str = r#"<h2>Method</h2>
 <ul class="card">
@@ -27,8 +27,8 @@ counts as needing more than it had.</li>
 pub fn comparison_page(runs: &[Run], success_threshold: f64) -> String {
     let (tasks, variants) = (Group::by_task(runs), Group::by_variant(runs));
     let charts = Charts { variants: &variants, threshold: Some(success_threshold) };
-    let sections: String =
-        tasks.iter().map(|task| task_section(task, &charts, success_threshold)).collect();
+    let mut sections = ranking_section(&ranking(&tasks, success_threshold));
+    sections.extend(tasks.iter().map(|task| task_section(task, &charts, success_threshold)));
 
     // A cleared box in a legend hides that variant in its section, with no script.
     let hide = |colour| {
@@ -44,6 +44,14 @@ pub fn comparison_page(runs: &[Run], success_threshold: f64) -> String {
         &counts.join(" · "),
         &format!("<style>{rules}</style>{sections}{METHOD}"),
     )
+}
+
+fn ranking_section(ranking: &[Rank]) -> String {
+    if ranking.is_empty() {
+        return String::new();
+    }
+    let (table, key) = (html_table(&Rank::table(ranking)), note(Rank::KEY));
+    format!("<h2>Ranking</h2>\n<div class=\"card\">{table}{key}</div>\n")
 }
 
 fn task_section(task: &Group, charts: &Charts, threshold: f64) -> String {

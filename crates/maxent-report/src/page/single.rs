@@ -1,9 +1,12 @@
 //! The page of one run.
 
+use std::collections::BTreeSet;
+
 use super::{WIDE, card, document, note};
 use crate::draw::{GoalScatter, Line, LineChart, Scale, colour_class, episode_svg};
 use crate::format::{duration, escape, number, percent};
 use crate::run::{Metric, Run, RunRecord};
+use crate::{EVAL_INFO, Row, TRAIN_INFO};
 
 /// The size of a chart that has a third of a page's width.
 const NARROW: [f64; 2] = [330.0, 200.0];
@@ -30,6 +33,12 @@ const LEARNING: [Panel; 2] = [
     ),
 ];
 
+const LENGTH: Panel = (
+    "Episode length",
+    Scale::Linear,
+    &[("evaluation", |row| row.mean_length), ("training", |row| row.train_length)],
+);
+
 const LEARNER: [Panel; 6] = [
     ("Temperature", Scale::Magnitude, &[("", |row| row.temperature)]),
     ("Policy entropy (nats)", Scale::Linear, &[("", |row| row.entropy)]),
@@ -45,14 +54,21 @@ const LEARNER: [Panel; 6] = [
 pub fn run_page(run: &Run) -> String {
     let record = &run.record;
     let charts = |panels: &[Panel], size| -> String {
-        panels.iter().filter_map(|panel| chart_card(run, panel, size)).collect()
+        panels
+            .iter()
+            .filter_map(|&(title, scale, metrics)| chart_card(run, title, scale, metrics, size))
+            .collect()
     };
-    let behaviour: String = [policy_card(record), goals_card(run)].into_iter().flatten().collect();
+    let video =
+        run.video.as_ref().map(|video| card("Video", "", &(video.html() + &note(&video.caption))));
+    let behaviour: String =
+        [video, policy_card(record), goals_card(run)].into_iter().flatten().collect();
 
     let mut body = headline(run);
     for (heading, layout, cards) in [
         ("Learning", "cards wide", charts(&LEARNING, WIDE)),
         ("Behaviour", "cards wide", behaviour),
+        ("Episodes", "cards", charts(&[LENGTH], NARROW) + &info_cards(run)),
         ("Inside the learner", "cards", charts(&LEARNER, NARROW)),
     ] {
         if !cards.is_empty() {
@@ -91,9 +107,29 @@ fn headline(run: &Run) -> String {
     format!("<dl class=\"figures\">{figures}</dl>\n")
 }
 
-fn chart_card(run: &Run, &(title, scale, metrics): &Panel, size: [f64; 2]) -> Option<String> {
+fn info_cards(run: &Run) -> String {
+    let columns = run.rows.iter().flat_map(|row| row.info.keys());
+    let names: BTreeSet<_> = columns.filter_map(|column| Some(column.split_once('.')?.1)).collect();
+    let card = |name: &str| {
+        let metrics =
+            [("evaluation", EVAL_INFO), ("training", TRAIN_INFO)].map(|(label, start)| {
+                let column = format!("{start}{name}");
+                (label, move |row: &Row| row.info.get(&column).copied())
+            });
+        chart_card(run, name, Scale::Linear, &metrics, NARROW)
+    };
+    names.into_iter().filter_map(card).collect()
+}
+
+fn chart_card(
+    run: &Run,
+    title: &str,
+    scale: Scale,
+    metrics: &[(&str, impl Fn(&Row) -> Option<f64>)],
+    size: [f64; 2],
+) -> Option<String> {
     let (mut lines, mut legend, mut not_finite) = (Vec::new(), String::new(), 0);
-    for (colour, &(name, metric)) in metrics.iter().enumerate() {
+    for (colour, &(name, ref metric)) in metrics.iter().enumerate() {
         let points = run.points(metric);
         not_finite += run.rows.iter().filter_map(metric).count() - points.len();
         if points.is_empty() {
@@ -112,7 +148,7 @@ fn chart_card(run: &Run, &(title, scale, metrics): &Panel, size: [f64; 2]) -> Op
     if not_finite > 0 {
         body += &note(&format!("Values that are not finite, and not drawn: {not_finite}."));
     }
-    (!body.is_empty()).then(|| card(title, &legend, &body))
+    (!body.is_empty()).then(|| card(&escape(title), &legend, &body))
 }
 
 fn legend_entry(class: &str, name: &str) -> String {

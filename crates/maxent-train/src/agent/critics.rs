@@ -1,5 +1,5 @@
 use burn::tensor::Tensor;
-use maxent_core::{ActionSpace, EnvSpec};
+use maxent_core::EnvSpec;
 use maxent_loss::{CriticMix, ValueHead};
 use maxent_nets::{AnyNetwork, Readout};
 use maxent_ops::{expectation, join_columns, mean_value_loss, mix_estimates, project};
@@ -10,13 +10,13 @@ use crate::{Config, NetworkShape};
 /// The critics with their targets, and the way in which they learn values.
 ///
 /// For continuous actions their input is a state and an action. For discrete ones it is a state,
-/// and they answer for every choice.
+/// with the choices in all parts but one if there are several, and they answer for every choice.
 #[derive(Clone)]
 pub struct Critics {
     model: Model,
     head: ValueHead,
     mix: CriticMix,
-    /// The number of actions, if they are discrete.
+    /// The choices of all parts, if actions are discrete.
     choices: Option<usize>,
     largest_entropy: f32,
     /// The discounted number of steps after the first.
@@ -36,8 +36,7 @@ pub struct Bonus {
 impl Critics {
     /// Starts to train `network`. The width of its output says whether it learns distributions.
     pub fn new(network: AnyNetwork, config: &Config, spec: &EnvSpec) -> Self {
-        let choices =
-            if let ActionSpace::Discrete(count) = spec.actions { Some(count) } else { None };
+        let choices = Some(spec.actions.choices()).filter(|&choices| choices > 0);
         let device = network.parameters().first().map(Tensor::device).unwrap_or_default();
         let input = Tensor::zeros([1, NetworkShape::of_critics(config, spec).inputs], &device);
         Self {

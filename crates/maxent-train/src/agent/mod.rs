@@ -2,12 +2,14 @@
 //!
 //! The example `own_agent` builds TD3 from them.
 
+mod choices;
 mod critics;
 mod model;
 mod temperature;
 mod turn;
 
 use burn::tensor::Tensor;
+pub use choices::Choices;
 pub use critics::{Bonus, Critics};
 use dyn_clone::DynClone;
 use maxent_nets::{AnyNetwork, Head};

@@ -4,7 +4,7 @@ use burn::tensor::Tensor;
 
 /// All that one update reads, randomness included. See [`Batch`](maxent_replay::Batch) for the meaning of the fields.
 ///
-/// Inputs are scaled features. Only continuous SAC needs noise, which is standard normal.
+/// Inputs are scaled features. Noise is standard normal; SAC needs it, unless its action is one choice.
 #[derive(Clone, Debug)]
 pub struct TensorBatch {
     /// `[batch, features]`

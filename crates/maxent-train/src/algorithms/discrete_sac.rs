@@ -1,16 +1,17 @@
 //! Soft actor-critic with a categorical policy (Christodoulou 2019).
 
-use burn::tensor::{Tensor, activation::log_softmax};
+use burn::tensor::Tensor;
 use maxent_loss::{categorical_entropy, discrete_actor_loss};
 use maxent_nets::{AnyNetwork, Head};
 
-use crate::agent::{Agent, Critics, Model, State, Temperature, Turn, Update};
+use crate::agent::{Agent, Choices, Critics, Model, State, Temperature, Turn, Update};
 
 #[derive(Clone)]
 pub struct DiscreteSac {
     pub actor: Model,
     pub critics: Critics,
     pub temperature: Temperature,
+    pub choices: Choices,
 }
 
 impl Agent for DiscreteSac {
@@ -21,17 +22,17 @@ impl Agent for DiscreteSac {
     fn update(&mut self, turn: &Turn) -> Update {
         let (batch, alpha) = (&turn.batch, self.temperature.begin(turn));
 
-        let at = |inputs| log_probs(&self.actor.current(), inputs);
+        let at = |inputs| self.choices.log_probs(&self.actor.current(), inputs);
         let next = at(&batch.next_inputs);
         let passed = batch.passed.as_ref().map(|passed| categorical_entropy(at(&passed.inputs)));
-        let bonus = self.temperature.bonus(categorical_entropy(next.clone()), passed);
+        let bonus = self.temperature.bonus(turn, categorical_entropy(next.clone()), passed);
         let (mut update, q) = self.critics.learn_choices(turn, |_| (next.exp(), bonus));
         if !turn.steps_policy {
             return update;
         }
 
         let actor = self.actor.training();
-        let log_probs = log_probs(&actor, &batch.inputs);
+        let log_probs = self.choices.log_probs(&actor, &batch.inputs);
         let q = self.critics.mix().apply(q).squeeze_dim(0);
         let loss = discrete_actor_loss(q, log_probs.clone(), alpha).mean();
         update.actor_loss = Some(self.actor.descend(actor, loss, turn));
@@ -71,8 +72,4 @@ impl Agent for DiscreteSac {
     fn can_be_captured(&self) -> bool {
         true
     }
-}
-
-fn log_probs(actor: &AnyNetwork, inputs: &Tensor<2>) -> Tensor<2> {
-    log_softmax(actor.forward(inputs.clone()).squeeze_dim(0), 1)
 }

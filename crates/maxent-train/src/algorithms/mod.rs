@@ -2,15 +2,16 @@
 
 mod ddpg;
 mod discrete_sac;
+mod multi_discrete_sac;
 mod sac;
 mod soft_q;
 
 use burn::tensor::Device;
-use maxent_core::{ActionSpace, EnvSpec};
+use maxent_core::EnvSpec;
 
 use crate::{
     Agent, Algorithm, Config, Networks,
-    agent::{Critics, Model, Temperature},
+    agent::{Choices, Critics, Model, Temperature},
 };
 
 /// The agent that `config` names, on networks that have been checked against it.
@@ -21,22 +22,33 @@ pub fn built_in(
     device: &Device,
 ) -> Box<dyn Agent> {
     let critics = Critics::new(critics, config, spec);
-    let temperature = Temperature::new(&config.temperature, device);
-    let Some(policy) = policy else { return Box::new(soft_q::SoftQ { critics, temperature }) };
+    let temperature = Temperature::new(&config.temperature, spec, device);
+    let choices = Choices::new(spec);
+    let Some(policy) = policy else {
+        return Box::new(soft_q::SoftQ { critics, temperature, choices });
+    };
     let actor = match config.algo {
         Algorithm::Ddpg => Model::new(policy, true),
         _ => Model::averaged(policy, config.policy_tau as f32),
     };
-    match (config.algo, &spec.actions) {
+    match (config.algo, spec.actions.counts()) {
         (Algorithm::Ddpg, _) => Box::new(ddpg::Ddpg {
             actor,
             critics,
             action_penalty: config.action_penalty as f32,
             noise: config.exploration.noise as f32,
         }),
-        (_, ActionSpace::Continuous(_)) => Box::new(sac::Sac { actor, critics, temperature }),
-        (_, ActionSpace::Discrete(_)) => {
-            Box::new(discrete_sac::DiscreteSac { actor, critics, temperature })
+        (_, []) => Box::new(sac::Sac { actor, critics, temperature }),
+        (_, [_]) => Box::new(discrete_sac::DiscreteSac { actor, critics, temperature, choices }),
+        _ => {
+            let parts = multi_discrete_sac::Parts::new(&spec.actions, device);
+            Box::new(multi_discrete_sac::MultiDiscreteSac {
+                actor,
+                critics,
+                temperature,
+                choices,
+                parts,
+            })
         }
     }
 }

@@ -26,7 +26,7 @@ impl Agent for Sac {
         let passed = batch.passed.as_ref().map(|at| -draw(&actor, &at.inputs, &at.noise).log_prob);
         // Adam writes in place only to weights that nothing else holds.
         drop(actor);
-        let bonus = self.temperature.bonus(-next.log_prob, passed);
+        let bonus = self.temperature.bonus(turn, -next.log_prob, passed);
         let mut update = self.critics.learn(turn, next.action, Some(bonus));
         if !turn.steps_policy {
             return update;

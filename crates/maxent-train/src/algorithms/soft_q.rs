@@ -4,12 +4,13 @@ use burn::tensor::Tensor;
 use maxent_loss::{CriticMix, categorical_entropy, soft_policy};
 use maxent_nets::{AnyNetwork, Head, download};
 
-use crate::agent::{Agent, Critics, State, Temperature, Turn, Update};
+use crate::agent::{Agent, Choices, Critics, State, Temperature, Turn, Update};
 
 #[derive(Clone)]
 pub struct SoftQ {
     pub critics: Critics,
     pub temperature: Temperature,
+    pub choices: Choices,
 }
 
 impl Agent for SoftQ {
@@ -18,22 +19,22 @@ impl Agent for SoftQ {
     }
 
     fn update(&mut self, turn: &Turn) -> Update {
-        let alpha = self.temperature.begin(turn);
-        let entropy_by = |q: Tensor<3>| {
-            let q = CriticMix::Mean.apply(q).squeeze_dim(0);
-            categorical_entropy(soft_policy(q, alpha.clone()))
+        let (batch, alpha) = (&turn.batch, self.temperature.begin(turn));
+        let policy = |q, inputs| soft_policy(self.choices.masked(q, inputs), alpha.clone());
+        let entropy_by = |q: Tensor<3>, inputs| {
+            categorical_entropy(policy(CriticMix::Mean.apply(q).squeeze_dim(0), inputs))
         };
 
-        let passed = turn.batch.passed.as_ref();
-        let passed = passed.map(|at| entropy_by(self.critics.current().forward(at.inputs.clone())));
+        let passed = (batch.passed.as_ref())
+            .map(|at| entropy_by(self.critics.current().forward(at.inputs.clone()), &at.inputs));
         // The soft maximum is the value of the softmax policy, with its entropy.
         let (mut update, q) = self.critics.learn_choices(turn, |next_q| {
-            let log_probs = soft_policy(next_q, alpha.clone());
+            let log_probs = policy(next_q, &batch.next_inputs);
             let next = categorical_entropy(log_probs.clone());
-            (log_probs.exp(), self.temperature.bonus(next, passed))
+            (log_probs.exp(), self.temperature.bonus(turn, next, passed))
         });
 
-        let entropy = update.entropy.insert(entropy_by(q));
+        let entropy = update.entropy.insert(entropy_by(q, &batch.inputs));
         self.temperature.tune(entropy.clone(), turn);
         update
     }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt};
 use super::Config;
 
 /// Nothing that a checkpoint holds depends on these. A name that ends in a dot is a whole section.
-const CHANGEABLE: [&str; 19] = [
+const CHANGEABLE: [&str; 20] = [
     "steps",
     "until_success",
     "until_return",
@@ -15,6 +15,7 @@ const CHANGEABLE: [&str; 19] = [
     "batch",
     "lr",
     "lr_falls_after",
+    "lr_falls_to",
     "tau",
     "target_every",
     "policy_every",
@@ -25,6 +26,24 @@ const CHANGEABLE: [&str; 19] = [
     "temperature.floor",
     "temperature.relative_floor",
     "temperature.target_entropy",
+];
+
+/// Trained networks, or the meaning of their inputs and outputs, depend on these.
+const INHERITED: [&str; 14] = [
+    "algo",
+    "hidden",
+    "activation",
+    "layer_norm",
+    "batch_norm",
+    "policy_norm",
+    "unit_weights",
+    "atoms",
+    "critics",
+    "normalize",
+    "robust_inputs",
+    "value_units",
+    "goal_offset",
+    "policy_tau",
 ];
 
 /// One setting that differs between two configs.
@@ -40,6 +59,13 @@ pub struct Change {
 }
 
 impl Change {
+    /// Refuses a change from the run whose networks a new one starts with.
+    pub(crate) fn check_on_inheriting(&self) -> Result<(), String> {
+        (!INHERITED.contains(&&*self.key)).ok_or_else(|| {
+            format!("a run that starts from another has its networks, and cannot change {self}; undo that, or train anew")
+        })
+    }
+
     /// Refuses a change that a run cannot take once it has started.
     pub(crate) fn check_on_resume(&self) -> Result<(), String> {
         let covers =

@@ -1,4 +1,4 @@
-use maxent_core::{ActionSpace, EnvSpec, SettingError, require, require_within};
+use maxent_core::{EnvSpec, SettingError, require, require_within};
 use maxent_replay::HerStrategy;
 
 use super::{Algorithm, Config, LONGEST_TIME_LIMIT, ReplayKind, ValueUnits, eval::LARGEST_INTEGER};
@@ -46,6 +46,7 @@ impl Config {
             require(rate > 0.0 && rate <= 1.0, name, rate, "above 0 and at most 1")?;
         }
         require_within("lr_falls_after", self.lr_falls_after, 0..=LARGEST_INTEGER)?;
+        require_within("lr_falls_to", self.lr_falls_to, 0.0..=1.0)?;
         require_within("target_every", self.target_every, 1..=1_000_000)?;
         require_within("action_penalty", self.action_penalty, 0.0..=1e6)?;
         require_within("temperature.initial", self.temperature.initial, 1e-8..=1e6)?;
@@ -58,7 +59,7 @@ impl Config {
     }
 
     fn check_against(&self, spec: &EnvSpec) -> Result<(), SettingError> {
-        let discrete = matches!(spec.actions, ActionSpace::Discrete(_));
+        let discrete = spec.actions.choices() > 0;
         match (self.algo, discrete) {
             (Algorithm::Ddpg, true) => {
                 require(false, "algo", "ddpg", "sac or soft-q for discrete actions")?
@@ -66,6 +67,12 @@ impl Config {
             (Algorithm::SoftQ, false) => {
                 require(false, "algo", "soft-q", "sac or ddpg for continuous actions")?
             }
+            (Algorithm::SoftQ, true) => require(
+                spec.actions.dim() == 1,
+                "algo",
+                "soft-q",
+                "sac for an action of several parts",
+            )?,
             _ => {}
         }
         if !spec.has_goals() {
@@ -92,6 +99,8 @@ impl Config {
 
 #[cfg(test)]
 mod tests {
+    use maxent_core::ActionSpace;
+
     use super::*;
 
     fn spec(actions: ActionSpace) -> EnvSpec {

@@ -30,9 +30,9 @@ impl Config {
     /// Sound settings for any task, from its spaces alone.
     pub fn for_spec(spec: &EnvSpec) -> Self {
         let plain = Self::plain(spec);
-        match spec.actions {
+        match spec.actions.counts() {
             _ if spec.has_goals() => plain.for_goals(spec),
-            ActionSpace::Discrete(_) => {
+            [_, ..] => {
                 let temperature = TemperatureConfig { centred: true, ..plain.temperature };
                 Self { tau: 0.04, temperature, ..plain }
             }
@@ -54,11 +54,11 @@ impl Config {
     }
 
     fn plain(spec: &EnvSpec) -> Self {
-        let width = if spec.input_dim() <= 48 && spec.actions.dim() <= 4 { 128 } else { 256 };
-        let target_entropy = match spec.actions {
-            ActionSpace::Continuous(_) => -(spec.actions.dim() as f64),
-            ActionSpace::Discrete(count) => 0.5 * (count as f64).ln(),
+        let (numbers, target_entropy) = match spec.actions {
+            ActionSpace::Continuous(_) => (spec.actions.dim(), -(spec.actions.dim() as f64)),
+            _ => (0, 0.5 * spec.actions.largest_entropy()),
         };
+        let width = if spec.input_dim() <= 48 && numbers <= 4 { 128 } else { 256 };
         Self {
             algo: Algorithm::Sac,
             replay: ReplayKind::Uniform,
@@ -87,6 +87,7 @@ impl Config {
             batch: 256,
             lr: 1e-3,
             lr_falls_after: 0,
+            lr_falls_to: 1.0,
             gamma: 0.99,
             n_step: 1,
             tau: 0.01,

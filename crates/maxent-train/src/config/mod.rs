@@ -12,7 +12,7 @@ use maxent_loss::CriticMix;
 use maxent_nets::Activation;
 use maxent_ops::Precision;
 use maxent_replay::{HerConfig, MepConfig, PerConfig, ReplayConfig};
-pub use overlay::ConfigError;
+pub use overlay::{ConfigError, typed_value};
 use serde::{Deserialize, Serialize};
 
 const LONGEST_TIME_LIMIT: usize = 1_000_000_000;
@@ -85,6 +85,9 @@ pub struct Config {
     /// The updates after which that rate falls as 1 / √updates; 0 keeps it.
     #[serde(default)]
     pub lr_falls_after: u64,
+    /// The share of it that is left at the end of the budget, to which it falls in a line; 1 keeps it.
+    #[serde(default = "one")]
+    pub lr_falls_to: f64,
     /// The discount.
     pub gamma: f64,
     /// The most rewards that one target sums before it bootstraps.
@@ -206,6 +209,17 @@ pub struct ExplorationConfig {
 }
 
 impl Config {
+    /// Drops `until_success` and `until_return`, so that only the budget ends the run.
+    pub fn drop_aims(&mut self) {
+        (self.until_success, self.until_return) = (None, None);
+    }
+
+    /// The updates that the whole budget gives.
+    pub(crate) fn planned_updates(&self) -> f64 {
+        let steps = self.steps.next_multiple_of(self.envs as u64);
+        steps.saturating_sub(self.warmup_steps) as f64 * self.updates_per_step
+    }
+
     pub(crate) fn replay_config(&self) -> ReplayConfig {
         let Self { capacity, gamma, n_step, .. } = *self;
         ReplayConfig { capacity, gamma, n_step, her: self.her.clone() }

@@ -12,10 +12,12 @@ const OPTIONAL_KEYS: [&str; 2] = ["until_success", "until_return"];
 const FIRST_LEARNER: &str = include_str!("first_learner.toml");
 
 /// Stable-Baselines3's names for our settings.
-const OTHER_NAMES: [(&str, &str); 18] = [
+const OTHER_NAMES: [(&str, &str); 20] = [
     ("activation_fn", "activation"),
     ("buffer_size", "capacity"),
     ("ent_coef", "temperature.initial"),
+    ("env_kwargs", "env.kwargs"),
+    ("env_wrapper", "env.wrappers"),
     ("eval_freq", "eval.every"),
     ("goal_selection_strategy", "her.strategy"),
     ("gradient_steps", "updates_per_step"),
@@ -60,6 +62,14 @@ pub enum ConfigError {
     },
 }
 
+/// A value as people type it on a command line: TOML, where words need no quotes and lists no brackets.
+pub fn typed_value(text: &str) -> Value {
+    let text = text.trim();
+    let parsed = text.parse().or_else(|_| format!("[{text}]").parse());
+    // TOML has no `.5`, but people type it.
+    parsed.unwrap_or_else(|_| text.parse().map_or_else(|_| text.into(), Value::Float))
+}
+
 impl Config {
     /// All settings as TOML.
     pub fn to_toml(&self) -> String {
@@ -90,12 +100,7 @@ impl Config {
     /// Overrides one setting, as in `set("her.strategy", "final")` or `set("hidden", "64,64")`.
     /// Words need no quotes, and lists no brackets.
     pub fn set(&mut self, key: &str, value: &str) -> Result<(), ConfigError> {
-        let value = value.trim();
-        let parsed = value.parse().or_else(|_| format!("[{value}]").parse());
-        // TOML has no `.5`, but people type it.
-        let parsed =
-            parsed.unwrap_or_else(|_| value.parse().map_or_else(|_| value.into(), Value::Float));
-        *self = self.with(key.trim(), parsed)?;
+        *self = self.with(key.trim(), typed_value(value))?;
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 mod plan;
 mod result;
 
-use maxent_core::{Env, EnvSpec, Layout, Shape};
+use maxent_core::{Env, EnvError, EnvSpec, Frame, Layout, Shape};
 use maxent_nets::Policy;
 pub(crate) use plan::{Aim, Plan, interval};
 pub use result::Evaluation;
@@ -14,6 +14,8 @@ use crate::{EvalConfig, Task, TrainError, task::places_in};
 /// Copies are made alike, so a few speak for the rest.
 const COPIES_TRIED: usize = 4;
 const LONGEST_FILM: usize = 10_000;
+/// Unless told otherwise, a video has up to so many episodes, and starts none after so many steps.
+const USUAL_VIDEO: (usize, usize) = (4, 1000);
 
 /// Runs a policy on a fixed list of seeded episodes, in copies of a task.
 pub struct Evaluator {
@@ -48,7 +50,7 @@ impl Evaluator {
     /// Runs all the episodes.
     pub fn evaluate(&mut self, policy: &Policy) -> Result<Evaluation, TrainError> {
         self.check(policy)?;
-        self.plan.play(&mut self.envs, policy, |_, _| {})
+        self.plan.evaluate(&mut self.envs, policy)
     }
 
     /// Whether the copies behave as the task did when `policy` was taken, as far as it can say.
@@ -79,10 +81,26 @@ impl Evaluator {
                 |episode, env| {
                     films.resize(films.len().max(episode + 1), Vec::new());
                     films[episode].push(env.draw());
+                    Ok(())
                 },
             )?;
         }
         Ok(films)
+    }
+
+    /// Gives `show` a [rendered](Env::render) frame for each observation of the first `episodes`, or
+    /// of a few if that is `None`, and says how those went.
+    pub fn record(
+        &mut self,
+        policy: &Policy,
+        episodes: Option<usize>,
+        mut show: impl FnMut(Frame) -> Result<(), EnvError>,
+    ) -> Result<Evaluation, TrainError> {
+        self.check(policy)?;
+        let (episodes, steps) =
+            episodes.map_or(USUAL_VIDEO, |episodes| (episodes.max(1), usize::MAX));
+        let plan = self.plan.shortened(episodes, LONGEST_FILM).stopping_after(steps);
+        plan.play(&mut self.envs[..1], policy, |_, env| show(env.render()?))
     }
 
     fn check(&self, policy: &Policy) -> Result<(), TrainError> {

@@ -1,10 +1,10 @@
 //! Which episodes an evaluation plays, and when one is due.
 
-use maxent_core::{Env, EnvSpec, Interrupt, Observation, Rng, Stream};
+use maxent_core::{Env, EnvError, EnvSpec, Interrupt, Observation, Rng, Stream};
 use maxent_nets::{Decision, Policy};
 
 use super::{Evaluation, Outcome};
-use crate::{Config, EvalConfig, SuccessAt, TrainError};
+use crate::{Config, EvalConfig, SuccessAt, TrainError, task::start_announced};
 
 /// An automatic evaluation starts no episode after this many steps.
 const FULL_STEPS: usize = 10_000;
@@ -53,6 +53,10 @@ impl Aim {
         Self { success, mean_return: config.until_return }
     }
 
+    pub fn is_set(self) -> bool {
+        self.success.is_some() || self.mean_return.is_some()
+    }
+
     pub fn is_reached_by(self, evaluation: &Evaluation) -> bool {
         self.success.is_some_and(|(at, wanted)| evaluation.rate(at) >= Some(wanted))
             || self.mean_return.is_some_and(|wanted| evaluation.mean_return >= wanted)
@@ -96,13 +100,26 @@ impl Plan {
         Self { episodes, time_limit, ..self.clone() }
     }
 
+    /// The plan that starts no episode after `steps`.
+    pub fn stopping_after(self, steps: usize) -> Self {
+        Self { steps, ..self }
+    }
+
+    pub fn evaluate(
+        &self,
+        envs: &mut [Box<dyn Env>],
+        policy: &Policy,
+    ) -> Result<Evaluation, TrainError> {
+        self.play(envs, policy, |_, _| Ok(()))
+    }
+
     /// Plays the episodes in waves, each to its end, so that short ones get no extra weight. `see`
     /// gets each episode's number and environment at every observation.
     pub fn play(
         &self,
         envs: &mut [Box<dyn Env>],
         policy: &Policy,
-        mut see: impl FnMut(usize, &dyn Env),
+        mut see: impl FnMut(usize, &mut dyn Env) -> Result<(), EnvError>,
     ) -> Result<Evaluation, TrainError> {
         let mut seeds = Rng::stream(self.seed, Stream::Evaluation, 0);
         let (mut outcomes, mut steps) = (Vec::new(), 0);
@@ -114,12 +131,12 @@ impl Plan {
             steps += wave.iter().map(|outcome| outcome.steps).sum::<usize>();
             outcomes.extend(wave);
         }
-        Ok(Evaluation::of(&outcomes, self.stochastic).expect("there is at least one episode"))
+        Ok(Evaluation::of(outcomes.iter(), self.stochastic).expect("there is at least one episode"))
     }
 
     fn has_seen_enough(&self, outcomes: &[Outcome], steps: usize) -> bool {
         let reaches = |aim: Aim| {
-            Evaluation::of(outcomes, false).is_some_and(|so_far| aim.is_reached_by(&so_far))
+            Evaluation::of(outcomes.iter(), false).is_some_and(|so_far| aim.is_reached_by(&so_far))
         };
         steps >= self.steps || self.glance.is_some_and(|(most, aim)| steps >= most && !reaches(aim))
     }
@@ -129,17 +146,17 @@ impl Plan {
         envs: &mut [Box<dyn Env>],
         seeds: &[u64],
         policy: &Policy,
-        mut see: impl FnMut(usize, &dyn Env),
+        mut see: impl FnMut(usize, &mut dyn Env) -> Result<(), EnvError>,
     ) -> Result<Vec<Outcome>, TrainError> {
         for (env, &seed) in envs.iter_mut().zip(seeds) {
             env.announce_reset(seed)?;
         }
-        envs.iter_mut().try_for_each(|env| env.start_announced())?;
+        start_announced(envs)?;
         let mut running = Vec::new();
         for (lane, &seed) in seeds.iter().enumerate() {
             let observation = envs[lane].reset(seed)?;
             policy.spec().check_observation(&observation)?;
-            see(lane, &*envs[lane]);
+            see(lane, &mut *envs[lane])?;
             running.push(Running {
                 lane,
                 observation,
@@ -155,18 +172,20 @@ impl Plan {
             for (Running { lane, .. }, decision) in running.iter().zip(&decisions) {
                 envs[*lane].announce_step(decision.action())?;
             }
-            envs.iter_mut().try_for_each(|env| env.start_announced())?;
+            start_announced(envs)?;
             for (episode, decision) in std::mem::take(&mut running).into_iter().zip(&decisions) {
                 let (env, outcome) = (&mut *envs[episode.lane], &mut outcomes[episode.lane]);
                 let step = env.step(decision.action())?;
                 policy.spec().check_step(&step)?;
-                see(episode.lane, env);
+                see(episode.lane, env)?;
                 outcome.total_reward += f64::from(step.reward);
                 outcome.steps += 1;
                 outcome.success = step.success;
                 outcome.any_success = outcome.any_success.max(step.success);
                 if !step.ends_episode() && outcome.steps < self.time_limit {
                     running.push(Running { observation: step.observation, ..episode });
+                } else {
+                    outcome.info = env.episode_info()?.into_iter().collect();
                 }
             }
         }

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{SuccessAt, metrics::mean};
@@ -26,10 +28,13 @@ pub struct Evaluation {
     /// Whether actions were drawn from the policy, in place of the likeliest.
     #[serde(default)]
     pub stochastic: bool,
+    /// Each number of [`Env::episode_info`](maxent_core::Env::episode_info), averaged over the episodes that gave it.
+    #[serde(default)]
+    pub info: BTreeMap<String, f64>,
 }
 
 /// What one episode earned.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Outcome {
     pub total_reward: f64,
@@ -37,27 +42,39 @@ pub struct Outcome {
     /// What its last step said, and the best that any said.
     pub success: Option<bool>,
     pub any_success: Option<bool>,
+    pub info: BTreeMap<String, f64>,
 }
 
 impl Evaluation {
-    pub(crate) fn of(outcomes: &[Outcome], stochastic: bool) -> Option<Self> {
-        let returns = || outcomes.iter().map(|outcome| outcome.total_reward);
+    pub(crate) fn of<'a>(
+        outcomes: impl ExactSizeIterator<Item = &'a Outcome> + Clone,
+        stochastic: bool,
+    ) -> Option<Self> {
+        let returns = || outcomes.clone().map(|outcome| outcome.total_reward);
         let mean_return = mean(returns())?;
         // Some tasks mention success only when there is one.
         let reports =
-            outcomes.iter().any(|outcome| outcome.success.or(outcome.any_success).is_some());
+            outcomes.clone().any(|outcome| outcome.success.or(outcome.any_success).is_some());
         let rate = |success: fn(&Outcome) -> Option<bool>| {
-            mean(outcomes.iter().map(|one| f64::from(success(one) == Some(true))))
+            mean(outcomes.clone().map(|one| f64::from(success(one) == Some(true))))
                 .filter(|_| reports)
         };
+        let mut info = BTreeMap::<_, Vec<_>>::new();
+        for (name, value) in outcomes.clone().flat_map(|outcome| &outcome.info) {
+            info.entry(name).or_default().push(*value);
+        }
+        let info = info
+            .into_iter()
+            .filter_map(|(name, values)| Some((name.clone(), mean(values.into_iter())?)));
         Some(Self {
             episodes: outcomes.len(),
             mean_return,
             std_return: mean(returns().map(|total| (total - mean_return).powi(2)))?.sqrt(),
-            mean_length: mean(outcomes.iter().map(|outcome| outcome.steps as f64))?,
+            mean_length: mean(outcomes.clone().map(|outcome| outcome.steps as f64))?,
             success_rate: rate(|outcome| outcome.success),
             any_success_rate: rate(|outcome| outcome.any_success),
             stochastic,
+            info: info.collect(),
         })
     }
 
@@ -67,6 +84,12 @@ impl Evaluation {
             SuccessAt::Last => self.success_rate,
             SuccessAt::Any => self.any_success_rate,
         }
+    }
+
+    /// Whether it has more successes than `other` or, with as many, a higher return.
+    pub(crate) fn beats(&self, other: &Self, at: SuccessAt) -> bool {
+        let merit = |of: &Self| (of.rate(at).unwrap_or(0.0), of.mean_return);
+        merit(self) > merit(other)
     }
 
     /// Whether the likeliest actions did far worse than the sampled ones of recent training.

@@ -71,22 +71,18 @@ impl Lane {
         self.earlier_actions.is_empty()
     }
 
-    pub fn outcome(&self, spec: &EnvSpec, last: &Step) -> Outcome {
+    pub fn outcome(&self, spec: &EnvSpec, last: &Step, info: Vec<(String, f64)>) -> Outcome {
         let total_reward = self.earlier_reward + total_reward(&self.episode);
-        Outcome {
-            total_reward,
-            success: last.success,
-            steps: self.steps(spec),
-            ..Outcome::default()
-        }
+        let (success, steps, info) = (last.success, self.steps(spec), info.into_iter().collect());
+        Outcome { total_reward, success, steps, info, ..Outcome::default() }
     }
 
     /// A uniformly random action, which repeats the last as often as `persistence` says.
-    pub fn warmup_action(&mut self, space: &ActionSpace, persistence: f64, action: &mut [f32]) {
-        let repeat = self.exploration.uniform() < persistence;
-        match self.episode.len().checked_sub(1) {
-            Some(last) if repeat => action.copy_from_slice(self.episode.action(last)),
-            _ => space.sample(&mut self.exploration, action),
+    pub fn warmup_action(&mut self, spec: &EnvSpec, persistence: f64, action: &mut [f32]) {
+        let (repeat, mask) = (self.exploration.uniform() < persistence, self.episode.mask(spec));
+        match self.episode.len().checked_sub(1).map(|last| self.episode.action(last)) {
+            Some(last) if repeat && spec.actions.allows(mask, last) => action.copy_from_slice(last),
+            _ => spec.actions.sample_allowed(mask, &mut self.exploration, action),
         }
     }
 
@@ -104,9 +100,9 @@ impl Lane {
     }
 
     /// Replaces `action` by a random one, this share of the time.
-    pub fn maybe_randomise(&mut self, space: &ActionSpace, share: f64, action: &mut [f32]) {
+    pub fn maybe_randomise(&mut self, spec: &EnvSpec, share: f64, action: &mut [f32]) {
         if self.exploration.uniform() < share {
-            space.sample(&mut self.exploration, action);
+            spec.actions.sample_allowed(self.episode.mask(spec), &mut self.exploration, action);
         }
     }
 
@@ -171,13 +167,13 @@ impl Lane {
         }
         let mut replayed = Episode::begin(env, spec, self.seed)?;
         for action in self.earlier_actions.chunks(spec.actions.dim()) {
-            if replayed.advance(env, spec, action)?.ends_episode() {
+            if !replayed.repeat(env, spec, action)? {
                 return Ok(false);
             }
             replayed = replayed.piece(1..1);
         }
         for t in 0..self.episode.len() {
-            if replayed.advance(env, spec, self.episode.action(t))?.ends_episode() {
+            if !replayed.repeat(env, spec, self.episode.action(t))? {
                 return Ok(false);
             }
         }

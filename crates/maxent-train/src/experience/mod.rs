@@ -13,7 +13,7 @@ use maxent_nets::PolicyError;
 use maxent_replay::{Batch, OpenEpisode, Replay};
 pub use tally::Tally;
 
-use crate::{Config, TrainError};
+use crate::{Config, TrainError, task::start_announced};
 
 /// A longer episode goes to replay in pieces, which selectors can rank and eviction can drop.
 const LONGEST_PIECE: usize = 1000;
@@ -95,15 +95,16 @@ impl Experience {
         let space = &self.spec.actions;
         let mut actions = vec![0.0; self.lanes.len() * space.dim()];
         for (lane, action) in self.lanes.iter_mut().zip(actions.chunks_mut(space.dim())) {
-            lane.warmup_action(space, self.config.exploration.persistence, action);
+            lane.warmup_action(&self.spec, self.config.exploration.persistence, action);
         }
         actions
     }
 
-    /// The actions that `choose` gives for rows of features and noise, with some replaced at random.
+    /// The actions that `choose` gives for rows of raw inputs, features and noise, with some replaced
+    /// at random.
     pub fn exploring_actions(
         &mut self,
-        choose: impl FnOnce(Vec<f32>, &[f32]) -> Result<Vec<f32>, PolicyError>,
+        choose: impl FnOnce(&[f32], Vec<f32>, &[f32]) -> Result<Vec<f32>, PolicyError>,
     ) -> Result<Vec<f32>, PolicyError> {
         let (space, exploration) = (&self.spec.actions, &self.config.exploration);
         let (mut inputs, mut noise) = (Vec::new(), Vec::new());
@@ -111,9 +112,9 @@ impl Experience {
             inputs.extend(lane.episode.input(lane.episode.len()));
             noise.extend_from_slice(lane.next_noise(space, exploration.persistence as f32));
         }
-        let mut actions = choose(self.tally.normalizer.scaling().apply(&inputs), &noise)?;
+        let mut actions = choose(&inputs, self.tally.normalizer.scaling().apply(&inputs), &noise)?;
         for (lane, action) in self.lanes.iter_mut().zip(actions.chunks_mut(space.dim())) {
-            lane.maybe_randomise(space, exploration.random_share, action);
+            lane.maybe_randomise(&self.spec, exploration.random_share, action);
         }
         Ok(actions)
     }
@@ -124,11 +125,7 @@ impl Experience {
         for (env, action) in self.envs.iter_mut().zip(actions.chunks(space.dim())) {
             env.announce_step(space.to_task_units(action, &mut scaled))?;
         }
-        self.start_announced()
-    }
-
-    fn start_announced(&mut self) -> Result<(), EnvError> {
-        self.envs.iter_mut().try_for_each(|env| env.start_announced())
+        start_announced(&mut self.envs)
     }
 
     /// Takes one step in each environment, and restarts those whose episode ended.
@@ -139,7 +136,8 @@ impl Experience {
             let step = lane.step(&mut *self.envs[index], &self.spec, action)?;
             self.tally.count_step(&step);
             if step.ends_episode() || lane.steps(&self.spec) >= time_limit {
-                self.tally.count_episode(lane.outcome(&self.spec, &step), &step, time_limit);
+                let info = self.envs[index].episode_info()?;
+                self.tally.count_episode(lane.outcome(&self.spec, &step, info), &step, time_limit);
                 if self.tally.timeouts.observe(lane.steps(&self.spec), step.terminated) {
                     lane.episode.mark_truncated();
                 }
@@ -155,7 +153,9 @@ impl Experience {
         for &index in &ended {
             self.envs[index].announce_reset(self.lanes[index].next_seed())?;
         }
-        self.start_announced()?;
+        if !ended.is_empty() {
+            start_announced(&mut self.envs)?;
+        }
         ended.into_iter().try_for_each(|index| self.restart(index))?;
         self.tally.timeouts.decide(&mut self.replay);
         (!self.tally.reset_seems_broken(self.lanes.len())).ok_or(TrainError::BrokenReset)

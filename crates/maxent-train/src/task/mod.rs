@@ -2,7 +2,7 @@ mod reordered;
 
 use std::{panic, thread};
 
-use maxent_core::{ActionSpace, Env, EnvError, EnvSpec, Layout};
+use maxent_core::{Env, EnvError, EnvSpec, Layout, MASK_FIELD};
 use reordered::Reordered;
 
 use crate::{TrainError, config::default_time_limit};
@@ -13,6 +13,7 @@ type MakeEnv = dyn Fn() -> Result<Box<dyn Env>, EnvError> + Send + Sync;
 /// A named source of environments of one kind.
 pub struct Task {
     name: String,
+    options: String,
     spec: EnvSpec,
     layout: Option<Layout>,
     objection: Option<String>,
@@ -48,11 +49,9 @@ impl Task {
         let wave = if at_once > 1 { cores } else { 1 };
         let ready = vec![make()?];
         let (spec, layout, objection) = (ready[0].spec(), ready[0].layout(), ready[0].objection());
+        spec.check()?;
         layout.iter().try_for_each(|layout| layout.check(&spec))?;
-        if spec.input_dim() == 0 {
-            return Err(EnvError::new("the environment's observations are empty"));
-        }
-        if spec.actions.dim() == 0 || matches!(spec.actions, ActionSpace::Discrete(0 | 1)) {
+        if spec.actions.largest_entropy() == 0.0 {
             return Err(EnvError::new(
                 "the environment offers no choice of actions; it needs two choices or a box",
             ));
@@ -60,6 +59,7 @@ impl Task {
         let (name, make) = (name.into(), Box::new(make));
         Ok(Self {
             name,
+            options: String::new(),
             own_spec: spec.clone(),
             spec,
             layout,
@@ -75,6 +75,17 @@ impl Task {
     /// Its name.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Notes what makes it differ from other tasks of its name, such as its arguments. A checkpoint
+    /// keeps that text, and is resumed only in a task with the same.
+    pub fn with_options(self, options: impl Into<String>) -> Self {
+        Self { options: options.into(), ..self }
+    }
+
+    /// See [`with_options`](Self::with_options).
+    pub fn options(&self) -> &str {
+        &self.options
     }
 
     /// Its sizes and spaces.
@@ -95,6 +106,11 @@ impl Task {
         self.spec.max_steps = self.time_limit.or(self.own_spec.max_steps);
     }
 
+    /// Gives it its own time limit again.
+    pub fn reset_time_limit(&mut self) {
+        self.set_time_limit(default_time_limit(&self.own_spec));
+    }
+
     /// Makes it give observations as the task did that a policy or a checkpoint was trained on.
     /// Fields of the state go by their names, and any other difference is refused.
     pub fn conform_to(
@@ -102,6 +118,9 @@ impl Task {
         spec: &EnvSpec,
         layout: Option<&Layout>,
     ) -> Result<(), TrainError> {
+        if layout.is_none() && spec.actions == *self.spec.actions.unmasked() {
+            self.hide_mask();
+        }
         let places = places_in((&self.spec, self.layout()), (spec, layout))?;
         if let Some(places) = places {
             let earlier =
@@ -110,6 +129,17 @@ impl Task {
             self.layout = layout.cloned();
         }
         Ok(())
+    }
+
+    /// Format 1 kept no layout, and did not know of the masks of Gymnasium tasks.
+    fn hide_mask(&mut self) {
+        let mask = self.spec.mask_columns();
+        if let Some(layout) = self.layout.as_mut().filter(|_| !mask.is_empty()) {
+            layout.fields.retain(|field| field.name != MASK_FIELD);
+            (self.spec.state_dim, self.spec.actions) =
+                (mask.start, self.spec.actions.unmasked().clone());
+            self.places = Some((0..mask.start).collect());
+        }
     }
 
     /// `count` environments that have not been used.
@@ -152,7 +182,7 @@ impl Task {
     }
 
     fn prepare(&self, mut env: Box<dyn Env>) -> Result<Box<dyn Env>, EnvError> {
-        if let Some(difference) = env.spec().difference(&self.spec) {
+        if let Some(difference) = env.spec().difference(&self.own_spec) {
             return Err(EnvError::new(format!(
                 "a copy of the task differs from the first: {difference}"
             )));
@@ -168,7 +198,15 @@ impl Task {
         }
         Ok(match (&self.places, &self.layout) {
             (Some(places), Some(layout)) => {
-                Box::new(Reordered { env, places: places.clone(), layout: layout.clone() })
+                let (places, layout, actions) =
+                    (places.clone(), layout.clone(), self.spec.actions.clone());
+                Box::new(Reordered {
+                    env,
+                    own_dim: self.own_spec.state_dim,
+                    places,
+                    layout,
+                    actions,
+                })
             }
             _ => env,
         })
@@ -194,6 +232,11 @@ pub(crate) fn places_in(
         return Err(changed("the fields of its goals come in another order".into()));
     }
     Ok(Some(places))
+}
+
+/// See [`Env::start_announced`].
+pub(crate) fn start_announced(envs: &mut [Box<dyn Env>]) -> Result<(), EnvError> {
+    envs.iter_mut().try_for_each(|env| env.start_announced())
 }
 
 fn make_side_by_side(make: &MakeEnv, count: usize) -> Vec<Result<Box<dyn Env>, EnvError>> {

@@ -1,17 +1,23 @@
-use maxent_core::{Action, Env, EnvError, EnvSpec, GoalRule, Layout, Observation, Shape, Step};
+use maxent_core::{
+    Action, ActionSpace, Env, EnvError, EnvSpec, Frame, GoalRule, Layout, Observation, Shape, Step,
+};
 
 /// An environment whose state is given in the order of `layout`.
 pub struct Reordered {
     pub env: Box<dyn Env>,
+    /// The length of its own state.
+    pub own_dim: usize,
     /// Where each number lies in the environment's own state.
     pub places: Vec<usize>,
     pub layout: Layout,
+    /// Without their mask, if `places` leaves that out.
+    pub actions: ActionSpace,
 }
 
 impl Reordered {
     fn reorder(&self, mut observation: Observation) -> Observation {
         // One of the wrong size is left for the caller's check to name.
-        if observation.state.len() == self.places.len() {
+        if observation.state.len() == self.own_dim {
             observation.state = self.places.iter().map(|&place| observation.state[place]).collect();
         }
         observation
@@ -20,7 +26,7 @@ impl Reordered {
 
 impl Env for Reordered {
     fn spec(&self) -> EnvSpec {
-        self.env.spec()
+        EnvSpec { state_dim: self.places.len(), actions: self.actions.clone(), ..self.env.spec() }
     }
 
     fn reset(&mut self, seed: u64) -> Result<Observation, EnvError> {
@@ -63,5 +69,13 @@ impl Env for Reordered {
 
     fn draw(&self) -> Vec<Shape> {
         self.env.draw()
+    }
+
+    fn render(&mut self) -> Result<Frame, EnvError> {
+        self.env.render()
+    }
+
+    fn episode_info(&mut self) -> Result<Vec<(String, f64)>, EnvError> {
+        self.env.episode_info()
     }
 }

@@ -15,7 +15,7 @@ impl Trainer {
     /// It uses copies of the task, and so leaves training alone, if they start and repeat a recent
     /// training episode. Otherwise it borrows the first training environment.
     pub fn evaluate(&mut self) -> Result<Evaluation, TrainError> {
-        self.evaluate_by(&self.plan())
+        self.evaluate_by(&self.plan(), &self.policy()?)
     }
 
     /// The evaluator of this run on copies of its task, which start on first use.
@@ -59,9 +59,7 @@ impl Trainer {
             return Ok(None);
         }
         (self.unsaved.health == Health::Sound).ok_or(TrainError::Stopped)?;
-        let is_last = self.steps() >= self.config.steps;
-        let plan = if is_last { self.plan() } else { self.plan().on_the_way(&self.config) };
-        let evaluation = match self.evaluate_by(&plan) {
+        let evaluation = match self.evaluate_and_keep_best() {
             Ok(evaluation) => evaluation,
             Err(_) if self.unsaved.interrupt.is_raised() => return Ok(None),
             Err(error) => {
@@ -81,11 +79,20 @@ impl Trainer {
         Ok(Some(evaluation))
     }
 
+    fn evaluate_and_keep_best(&mut self) -> Result<Evaluation, TrainError> {
+        let (is_last, whole) = (self.steps() >= self.config.steps, self.plan());
+        let plan = if is_last { whole.clone() } else { whole.clone().on_the_way(&self.config) };
+        let evaluation = self.evaluate_by(&plan, &self.policy()?)?;
+        let ends_run = is_last || Aim::of(&self.config).is_reached_by(&evaluation);
+        self.keep_best(&evaluation, ends_run.then_some(&whole))?;
+        Ok(evaluation)
+    }
+
     pub(super) fn evaluation_seed(&self) -> u64 {
         self.config.seed.wrapping_add(self.progress.failed_evaluations << 32)
     }
 
-    fn plan(&self) -> Plan {
+    pub(super) fn plan(&self) -> Plan {
         let (config, seed) = (&self.config, self.evaluation_seed());
         let mut plan = Plan::new(&config.eval, self.task.spec(), config.time_limit, seed);
         plan.interrupt = self.unsaved.interrupt.clone();
@@ -96,18 +103,21 @@ impl Trainer {
         self.config.eval.envs > 0 && self.unsaved.no_copies.is_none()
     }
 
-    fn evaluate_by(&mut self, plan: &Plan) -> Result<Evaluation, TrainError> {
-        let policy = self.policy()?;
+    pub(super) fn evaluate_by(
+        &mut self,
+        plan: &Plan,
+        policy: &Policy,
+    ) -> Result<Evaluation, TrainError> {
         if self.has_copies() {
-            let fault = self.fault_of_copies(&policy)?;
+            let fault = self.fault_of_copies(&self.policy()?)?;
             // An interrupt makes any copy fail.
             (!self.unsaved.interrupt.is_raised()).ok_or(TrainError::Interrupted)?;
             if fault.is_none() {
-                return plan.play(&mut self.evaluator()?.envs, &policy, |_, _| {});
+                return plan.evaluate(&mut self.evaluator()?.envs, policy);
             }
             (self.unsaved.no_copies, self.unsaved.evaluator) = (fault, None);
         }
-        self.guarded(|trainer| trainer.experience.lend(|env| plan.play(env, &policy, |_, _| {})))?
+        self.guarded(|trainer| trainer.experience.lend(|env| plan.evaluate(env, policy)))?
     }
 
     fn fault_of_copies(&mut self, policy: &Policy) -> Result<Option<Warning>, TrainError> {

@@ -1,8 +1,10 @@
 //! The training loop: its state and its steps here, and its evaluations and warnings beside it.
 
+mod best;
 mod evaluation;
 mod warnings;
 
+use best::Best;
 use burn::tensor::Device;
 use maxent_core::{Interrupt, Rng};
 use maxent_nets::{Origin, Policy, PolicyError, download, upload};
@@ -49,6 +51,11 @@ pub(crate) struct Progress {
     /// Each moves the evaluations on to other episodes, since the same ones would fail again.
     #[serde(default)]
     failed_evaluations: u64,
+    #[serde(default)]
+    pub best: Option<Best>,
+    /// The run started from another's networks, which act in its warm-up.
+    #[serde(default)]
+    pub is_pretrained: bool,
 }
 
 impl Progress {
@@ -59,6 +66,8 @@ impl Progress {
             evaluation_due: false,
             evaluation: None,
             failed_evaluations: 0,
+            best: None,
+            is_pretrained: false,
         }
     }
 }
@@ -139,11 +148,12 @@ impl Trainer {
     pub fn set_budget(&mut self, steps: u64) -> Result<(), TrainError> {
         let mut config = Config { steps, ..self.config.clone() };
         if self.progress.reached_aim {
-            (config.until_success, config.until_return) = (None, None);
+            config.drop_aims();
         }
         config.check(self.task.spec())?;
         memory::check_within(&config, self.task.spec(), None, self.unsaved.memory)?;
-        (self.config, self.progress.reached_aim) = (config, false);
+        self.follow(config);
+        self.progress.reached_aim = false;
         Ok(())
     }
 
@@ -152,11 +162,15 @@ impl Trainer {
     pub fn set_learning_rate(&mut self, lr: f64) -> Result<(), TrainError> {
         let config = Config { lr, ..self.config.clone() };
         config.check(self.task.spec())?;
+        self.follow(config);
+        Ok(())
+    }
+
+    fn follow(&mut self, config: Config) {
         let mut learner = self.learner().clone();
-        learner.schedule.learning_rate = lr as f32;
+        learner.schedule.follow(&config);
         self.runner.replace(learner);
         self.config = config;
-        Ok(())
     }
 
     /// Runs `work`, which leaves the trainer half-way if it fails or panics.
@@ -276,15 +290,15 @@ impl Trainer {
     }
 
     fn choose_actions(&mut self) -> Result<Vec<f32>, PolicyError> {
-        if self.steps() < self.config.warmup_steps {
+        if self.steps() < self.config.warmup_steps && !self.progress.is_pretrained {
             return Ok(self.experience.warmup_actions());
         }
         let rows = self.config.envs;
-        self.experience.exploring_actions(|features, noise| {
+        self.experience.exploring_actions(|inputs, features, noise| {
             self.runner.inspect(|agent| {
                 let shape = [rows, features.len() / rows];
                 let output = agent.policy().forward(upload(features, shape, &self.device));
-                agent.head().choose(output, Some(noise))
+                agent.head().choose(self.task.spec(), inputs, output, Some(noise))
             })
         })
     }
@@ -298,7 +312,8 @@ impl Trainer {
         let (spec, learner) = (self.task.spec().clone(), self.learner());
         let scaling = self.experience.tally.normalizer.scaling().clone();
         let policy =
-            Policy::new(spec, scaling, learner.head(), learner.policy_network(), &self.device)?;
+            Policy::new(spec, scaling, learner.head(), learner.policy_network(), &self.device)?
+                .with_critics(learner.critics(), learner.agent.critics().mix());
         let (steps, evaluation_seed) = (self.steps(), self.evaluation_seed());
         let origin = Origin { steps, evaluation_seed, witness: self.experience.witness() };
         Ok(policy.with_origin(Some(origin)).with_layout(self.task.layout().cloned())?)
@@ -319,14 +334,16 @@ impl Trainer {
             episodes: tally.episodes,
             episodes_cut: tally.episodes_cut,
             train_return: recent.as_ref().map(|recent| recent.mean_return),
-            train_success_rate: recent.and_then(|recent| recent.success_rate),
+            train_success_rate: recent.as_ref().and_then(|recent| recent.success_rate),
+            train_length: recent.as_ref().map(|recent| recent.mean_length),
+            train_info: recent.map(|recent| recent.info).unwrap_or_default(),
             losses: self.runner.losses(),
             selector: self.replay().stats(),
         }
     }
 
     fn recent_episodes(&self) -> Option<Evaluation> {
-        Evaluation::of(&Vec::from_iter(self.experience.tally.recent.iter().copied()), true)
+        Evaluation::of(self.experience.tally.recent.iter(), true)
     }
 
     /// Environment steps so far, over all environments.

@@ -1,6 +1,6 @@
 use maxent_ops::Precision;
 
-use crate::{EvalConfig, Trainer, Warning};
+use crate::{EvalConfig, Trainer, Warning, evaluate::Aim};
 
 /// A task that says nothing of success for this many steps probably never will.
 const STEPS_WITHOUT_SUCCESS: u64 = 1000;
@@ -11,8 +11,6 @@ impl Trainer {
     /// enough to ask after every step.
     pub fn warnings(&self) -> Vec<Warning> {
         let (config, tally, unsaved) = (&self.config, &self.experience.tally, &self.unsaved);
-        let learning_steps =
-            config.steps.next_multiple_of(config.envs as u64).saturating_sub(config.warmup_steps);
         let relabels = self.task.spec().has_goals() && config.her.relabels();
         let is_flat = !tally.has_signal && !relabels && tally.steps >= STEPS_WITHOUT_SIGNAL;
         // A run of format 1 has yet to show this again.
@@ -25,7 +23,7 @@ impl Trainer {
             0 => u64::MAX,
             every => every,
         };
-        let may_stop = config.until_success.or(config.until_return).is_some();
+        let may_stop = Aim::of(config).is_set();
         let selector = self.replay().stats();
         let falls_short = self.progress.evaluation.as_ref().is_some_and(|result| {
             let recent = self.recent_episodes();
@@ -33,7 +31,7 @@ impl Trainer {
                 result.falls_short_of(recent.mean_return, recent.success_rate)
             })
         });
-        let has_updates = learning_steps as f64 * config.updates_per_step >= 1.0;
+        let has_updates = config.planned_updates() >= 1.0;
         let warnings = [
             (!has_updates).then_some(Warning::NoUpdates),
             tally.first_reward.filter(|_| is_flat).map(Warning::FlatRewards),

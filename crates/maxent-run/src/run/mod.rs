@@ -1,23 +1,24 @@
 //! A run on disk: a trainer driven to its end, with logs, checkpoints and a report.
 
 mod directory;
-mod progress;
+mod opening;
 mod record;
-mod resume;
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::HashSet,
+    mem::discriminant,
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result};
-pub use directory::{CHECKPOINT_FILE, CONFIG_FILE, InUse, POLICY_FILE, RunDirectory, slug};
-use maxent::{Backend, Evaluation, TrainError, Trainer, core::Interrupt, train::Metrics};
+pub use directory::{InUse, RunDirectory, slug};
 use maxent_report::{RunLog, RunRecord};
-pub use progress::Progress;
-pub use resume::{Resumed, resume};
+use maxent_train::{Evaluation, Metrics, TrainError, Trainer};
+pub use opening::is_finished_as_planned;
 
 use crate::{
-    output::{quoted, write_file},
-    report,
-    settings::Settings,
+    BEST_FILE, CONFIG_FILE, Lab, POLICY_FILE, Settings, Setup, report, text::quoted, write_file,
 };
 
 const CHECKPOINT_EVERY: Duration = Duration::from_secs(60);
@@ -26,33 +27,53 @@ const TRAINING_PER_SAVING: u32 = 20;
 const STEPS_PER_ROW: u64 = 1000;
 const EPISODES_SHOWN: usize = 4;
 
-pub struct Run {
-    pub trainer: Trainer,
-    pub directory: RunDirectory,
-    device: Backend,
+/// A trainer in its directory, which no other process can use meanwhile.
+pub struct Run<'lab> {
+    lab: &'lab Lab,
+    trainer: Trainer,
+    directory: RunDirectory,
+    setup: Setup,
     variant: String,
     log: RunLog,
     started: Instant,
     seconds_before: f64,
+    /// What stands before its warnings, to tell it from other runs.
+    pub(crate) label: String,
 }
 
+/// How a run ended.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Outcome {
+    /// Its directory.
+    pub dir: PathBuf,
+    /// Where it stands.
     pub metrics: Metrics,
+    /// Its time, summed over resumes.
     pub seconds: f64,
-    /// `None` if the run was interrupted.
+    /// Its last evaluation; `None` if it was interrupted.
     pub evaluation: Option<Evaluation>,
 }
 
-impl Run {
+impl Outcome {
+    /// The file of its best policy.
+    pub fn best(&self) -> PathBuf {
+        self.dir.join(BEST_FILE)
+    }
+}
+
+impl<'lab> Run<'lab> {
     /// Takes up `trainer` in `directory`, dropping any logged rows that lie beyond it.
-    pub fn new(
+    fn new(
+        lab: &'lab Lab,
         trainer: Trainer,
         directory: RunDirectory,
-        device: Backend,
         variant: String,
+        setup: Setup,
         started: Instant,
     ) -> Result<Self> {
-        let settings = settings_of(&trainer, device).to_toml();
+        let settings =
+            Settings { setup: setup.clone(), config: trainer.config().clone() }.to_toml();
         let write_config = || write_file(&directory.join(CONFIG_FILE), &settings);
         if !directory.holds_run() {
             // With the config alone, `resume` can start the run over.
@@ -66,22 +87,43 @@ impl Run {
         }
         // From here on, a new budget or setting holds however the process ends.
         write_config()?;
-        let run = Self { trainer, directory, device, variant, log, started, seconds_before };
+        let label = String::new();
+        let run =
+            Self { lab, trainer, directory, setup, variant, log, started, seconds_before, label };
         run.record().save(&*run.directory)?;
         Ok(run)
     }
 
-    /// Trains until the run is finished or interrupted, then saves it and writes its report.
-    pub fn drive(
+    /// Its trainer.
+    pub fn trainer(&self) -> &Trainer {
+        &self.trainer
+    }
+
+    /// Its directory.
+    pub fn dir(&self) -> &Path {
+        &self.directory
+    }
+
+    /// Its settings.
+    pub fn settings(&self) -> Settings {
+        Settings { setup: self.setup.clone(), config: self.trainer.config().clone() }
+    }
+
+    /// Trains until the run is finished or [interrupted](Lab::interrupt), then saves it and writes its
+    /// report.
+    pub fn train(&mut self) -> Result<Outcome> {
+        self.train_watched(|_, _, _| {})
+    }
+
+    /// Like [`train`](Self::train). After each step, `watch` gets the trainer, any evaluation and the
+    /// seconds so far.
+    pub fn train_watched(
         &mut self,
-        progress: &mut Progress,
-        interrupt: &Interrupt,
-        checkpoint_every: Option<Duration>,
+        watch: impl FnMut(&Trainer, Option<&Evaluation>, f64),
     ) -> Result<Outcome> {
+        let interrupt = self.lab.interrupt();
         self.trainer.set_interrupt(interrupt.clone());
-        let trained = self.train(progress, interrupt, checkpoint_every);
-        progress.clear();
-        match trained? {
+        match self.step_and_log(watch)? {
             Ok(()) => self.save()?,
             // A task that was too slow to finish its step after a signal.
             Err(error) if error.is_from_task() && interrupt.is_raised() => self.save()?,
@@ -103,19 +145,27 @@ impl Run {
         }
         RunRecord { finished: evaluation.is_some(), ..record }.save(&*self.directory)?;
         report::write_run_page(&self.directory, None)?;
-        Ok(Outcome { metrics: self.trainer.metrics(), seconds: self.seconds(), evaluation })
+        let (dir, metrics) = (self.dir().into(), self.trainer.metrics());
+        Ok(Outcome { dir, metrics, seconds: self.seconds(), evaluation })
     }
 
     /// The outer error is the directory's, and the inner one the trainer's.
-    fn train(
+    fn step_and_log(
         &mut self,
-        progress: &mut Progress,
-        interrupt: &Interrupt,
-        checkpoint_every: Option<Duration>,
+        mut watch: impl FnMut(&Trainer, Option<&Evaluation>, f64),
     ) -> Result<Result<(), TrainError>> {
-        let (mut saved, mut saving_took) = (Instant::now(), Duration::ZERO);
-        progress.show(&self.trainer, None, self.seconds());
-        while !self.trainer.is_finished() && !interrupt.is_raised() {
+        let (mut saved, mut saving_took, mut warned) =
+            (Instant::now(), Duration::ZERO, HashSet::new());
+        let mut warn = |run: &Self| {
+            let new = run
+                .trainer
+                .warnings()
+                .into_iter()
+                .filter(|warning| warned.insert(discriminant(warning)));
+            new.for_each(|warning| run.lab.note(format_args!("{}note: {warning}", run.label)));
+        };
+        warn(self);
+        while !self.trainer.is_finished() && !self.lab.interrupt().is_raised() {
             let before = self.trainer.steps();
             let evaluation = match self.trainer.step() {
                 Ok(evaluation) => evaluation,
@@ -125,10 +175,10 @@ impl Run {
             {
                 self.log_row(evaluation.as_ref())?;
             }
-            progress.show(&self.trainer, evaluation.as_ref(), self.seconds());
-            let interval =
-                checkpoint_every.unwrap_or(CHECKPOINT_EVERY.max(saving_took * TRAINING_PER_SAVING));
-            if saved.elapsed() >= interval {
+            watch(&self.trainer, evaluation.as_ref(), self.seconds());
+            warn(self);
+            let usual = CHECKPOINT_EVERY.max(saving_took * TRAINING_PER_SAVING);
+            if saved.elapsed() >= self.lab.checkpoint_every.unwrap_or(usual) {
                 let saving = Instant::now();
                 self.save()?;
                 (saved, saving_took) = (Instant::now(), saving.elapsed());
@@ -166,6 +216,10 @@ impl Run {
         let failed = "cannot save the run; any earlier checkpoint is intact";
         self.trainer.save(self.directory.checkpoint()).context(failed)?;
         self.trainer.policy()?.save(self.directory.join(POLICY_FILE))?;
+        self.trainer
+            .best_policy()?
+            .iter()
+            .try_for_each(|best| best.save(self.directory.join(BEST_FILE)))?;
         Ok(self.record().save(&*self.directory)?)
     }
 
@@ -183,14 +237,10 @@ impl Run {
             task: self.trainer.task().name().into(),
             variant: self.variant.clone(),
             seed: self.trainer.config().seed,
-            device: self.device.to_string(),
-            settings: settings_of(&self.trainer, self.device).to_toml(),
+            device: self.setup.device.to_string(),
+            settings: self.settings().to_toml(),
             saved_steps: self.trainer.steps(),
             ..RunRecord::default()
         }
     }
-}
-
-fn settings_of(trainer: &Trainer, device: Backend) -> Settings {
-    Settings { task: trainer.task().name().into(), device, config: trainer.config().clone() }
 }

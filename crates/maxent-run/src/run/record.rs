@@ -1,7 +1,7 @@
 //! What a trainer has to show, in the forms that logs and reports take.
 
-use maxent::{Evaluation, Trainer};
-use maxent_report::{GoalPoint, Row, goal_entropy};
+use maxent_report::{EVAL_INFO, GoalPoint, Row, TRAIN_INFO, goal_entropy};
+use maxent_train::{Evaluation, Trainer};
 
 const GOALS_SHOWN: usize = 3000;
 
@@ -9,6 +9,11 @@ pub fn row(trainer: &Trainer, evaluation: Option<&Evaluation>, seconds: f64) -> 
     let metrics = trainer.metrics();
     let (losses, selector) = (metrics.losses.as_ref(), &metrics.selector);
     let has_density = trainer.config().replay.uses_mep();
+    let infos =
+        [(TRAIN_INFO, Some(&metrics.train_info)), (EVAL_INFO, evaluation.map(|of| &of.info))];
+    let info = infos.into_iter().flat_map(|(start, numbers)| {
+        numbers.into_iter().flatten().map(move |(name, value)| (format!("{start}{name}"), *value))
+    });
     Row {
         steps: metrics.steps,
         updates: metrics.updates,
@@ -28,6 +33,9 @@ pub fn row(trainer: &Trainer, evaluation: Option<&Evaluation>, seconds: f64) -> 
             .and_then(|_| goal_entropy(&trainer.replayed_goals(), trainer.task().spec().goal_dim)),
         density_refits: has_density.then_some(selector.refits as f64),
         failed_density_refits: has_density.then_some(selector.failed_refits as f64),
+        train_length: metrics.train_length,
+        mean_length: evaluation.map(|evaluation| evaluation.mean_length),
+        info: info.collect(),
     }
 }
 

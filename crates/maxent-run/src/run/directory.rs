@@ -8,17 +8,14 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use maxent::{Backend, Policy, core::sync_if_supported};
-use maxent_report::{EVENTS_FILE, METRICS_FILE, RECORD_FILE, RunRecord, read_rows};
+use maxent_core::sync_if_supported;
+use maxent_nets::Policy;
+use maxent_report::{EVENTS_FILE, METRICS_FILE, RECORD_FILE, RunRecord, VIDEO_FILE, read_rows};
 
 use crate::{
-    output::{note, quoted},
-    report::REPORT_FILE,
+    BEST_FILE, Backend, CHECKPOINT_FILE, CONFIG_FILE, Lab, POLICY_FILE, REPORT_FILE, text::quoted,
 };
 
-pub const CONFIG_FILE: &str = "config.toml";
-pub const POLICY_FILE: &str = "policy.safetensors";
-pub const CHECKPOINT_FILE: &str = "checkpoint.maxent";
 const LOCK_FILE: &str = ".lock";
 
 /// A run's directory, which no other process can use while this value lives. The system frees the
@@ -34,7 +31,7 @@ pub struct InUse(PathBuf);
 
 impl RunDirectory {
     /// Makes `runs/NAME`, or `runs/NAME-2` and so on if that exists.
-    pub fn numbered(name: &str) -> Result<Self> {
+    pub fn numbered(name: &str, lab: &Lab) -> Result<Self> {
         let runs = Path::new("runs");
         fs::create_dir_all(runs).context("cannot create runs/; choose a directory with --out")?;
         let mut path = runs.join(slug(name));
@@ -47,39 +44,53 @@ impl RunDirectory {
                 _ => break,
             }
         }
-        Self::lock(path)
+        Self::lock(path, lab)
     }
 
     /// Takes `path` for a new run, unless that would overwrite anything.
-    pub fn for_new_run(path: PathBuf) -> Result<Self> {
-        let directory = Self::lock(path)?;
-        let (shown, typed) = (directory.display(), quoted(&directory));
-        if directory.checkpoint().exists() || directory.join(RECORD_FILE).exists() {
+    pub fn for_new_run(path: PathBuf, lab: &Lab) -> Result<Self> {
+        let directory = Self::lock(path, lab)?;
+        directory.refuse_to_overwrite()?;
+        Ok(directory)
+    }
+
+    /// Refuses a directory in which a new run would replace any file.
+    pub fn refuse_to_overwrite(&self) -> Result<()> {
+        let (shown, typed) = (self.display(), quoted(self));
+        if self.checkpoint().exists() || self.join(RECORD_FILE).exists() {
             bail!(
                 "{shown} holds another run; go on with `maxent resume {typed}`, or choose another --out"
             );
         }
-        for name in [CONFIG_FILE, POLICY_FILE, METRICS_FILE, EVENTS_FILE, REPORT_FILE] {
+        for name in [
+            CONFIG_FILE,
+            POLICY_FILE,
+            BEST_FILE,
+            METRICS_FILE,
+            EVENTS_FILE,
+            VIDEO_FILE,
+            REPORT_FILE,
+        ] {
             ensure!(
-                !directory.join(name).exists(),
+                !self.join(name).exists(),
                 "{shown} already holds a {name}; choose another --out"
             );
         }
-        Ok(directory)
+        Ok(())
     }
 
     /// Takes the directory of a run that has started.
-    pub fn of_existing_run(path: PathBuf) -> Result<Self> {
+    pub fn of_existing_run(path: PathBuf, lab: &Lab) -> Result<Self> {
         let shown = path.display();
         ensure!(
             holds_run(&path),
             "{shown} holds no run: it has no {CHECKPOINT_FILE} or {CONFIG_FILE}"
         );
-        Self::lock(path)
+        Self::lock(path, lab)
     }
 
     /// Takes `path`, whatever it holds, and creates it if need be.
-    pub fn lock(path: PathBuf) -> Result<Self> {
+    pub fn lock(path: PathBuf, lab: &Lab) -> Result<Self> {
         let lock = fs::create_dir_all(&path).and_then(|()| File::create(path.join(LOCK_FILE)));
         let lock = lock.with_context(|| format!("cannot write to {}", path.display()))?;
         static NO_LOCKS: Once = Once::new();
@@ -89,7 +100,7 @@ impl RunDirectory {
             Ok(()) => {}
             Err(TryLockError::WouldBlock) => return Err(InUse(path).into()),
             Err(TryLockError::Error(error)) => NO_LOCKS.call_once(|| {
-                note(format_args!(
+                lab.note(format_args!(
                     "note: {shown} cannot be locked ({error}), so nothing stops a second process \
                      from using the same run"
                 ));
@@ -97,7 +108,7 @@ impl RunDirectory {
         }
         if matches!(sync_if_supported(&lock), Ok(false)) {
             NO_SYNC.call_once(|| {
-                note(format_args!(
+                lab.note(format_args!(
                     "note: the file system of {shown} cannot sync, so a power cut or a lost server \
                      may cost the latest files"
                 ));
@@ -119,7 +130,10 @@ impl RunDirectory {
             (self.join(POLICY_FILE), RunRecord::load(&**self).unwrap_or_default());
         let Some(steps) = checkpoint_steps else {
             ensure!(
-                !(policy_path.exists() || record.finished || record.saved_steps > 0),
+                !(policy_path.exists()
+                    || self.join(BEST_FILE).exists()
+                    || record.finished
+                    || record.saved_steps > 0),
                 "{shown} has been trained, but its {CHECKPOINT_FILE} is missing, and starting over \
                  would replace its policy and metrics. Put the checkpoint back, or train anew with \
                  `maxent train --config {typed}/{CONFIG_FILE}`"
@@ -132,10 +146,10 @@ impl RunDirectory {
                 read_rows(&**self).iter().flatten().map(|row| row.steps).fold(furthest, u64::max);
         }
         if policy_path.exists() {
-            let policy = Policy::load(policy_path, &Backend::Cpu.device()?);
-            let policy =
-                policy.context("move the policy away, and the checkpoint will give a new one")?;
-            furthest = policy.origin().map_or(furthest, |origin| origin.steps.max(furthest));
+            let origin = Policy::origin_in(policy_path, &Backend::Cpu.device()?);
+            let origin =
+                origin.context("move the policy away, and the checkpoint will give a new one")?;
+            furthest = origin.map_or(furthest, |origin| origin.steps.max(furthest));
         }
         ensure!(
             furthest <= steps,

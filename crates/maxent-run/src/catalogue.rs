@@ -1,7 +1,7 @@
 //! Tasks by name, and their tuned settings.
 
 use maxent_core::{ActionSpace, EnvError};
-use maxent_gym::{GymConfig, GymPool};
+use maxent_gym::{EnvOptions, GymConfig, GymPool};
 use maxent_train::{Config, EvalConfig, Task};
 
 /// What marks a task's name as a Gymnasium id.
@@ -43,20 +43,25 @@ const PRESETS: &[(&str, &str)] = presets! {
 
 /// The task of this name: a built-in one, `gym:ID` or `gym:module:ID`.
 ///
-/// Gymnasium tasks run in the Python that `MAXENT_PYTHON` names, or else `python3`.
+/// Gymnasium tasks run in the Python of [`GymConfig::python`].
 pub fn task(name: &str) -> Result<Task, EnvError> {
     task_with(name, GymConfig::default())
 }
 
-/// Like [`task`], with another Python or other timeouts for a Gymnasium task.
+/// Like [`task`], with another Python, other timeouts, or arguments and wrappers for a Gymnasium task.
 pub fn task_with(name: &str, gym: GymConfig) -> Result<Task, EnvError> {
     match name.strip_prefix(GYM_PREFIX) {
         Some(id) => {
-            let pool = GymPool::new(id, gym);
-            Task::fallible(name, GYM_WORKERS_AT_ONCE, move || Ok(Box::new(pool.spawn()?)))
+            let (options, pool) = (gym.env.to_toml(), GymPool::new(id, gym));
+            let task =
+                Task::fallible(name, GYM_WORKERS_AT_ONCE, move || Ok(Box::new(pool.spawn()?)));
+            Ok(task?.with_options(options))
         }
         None if is_gymnasium_id(name) => Err(EnvError::new(format!(
             "there is no built-in task `{name}`; for a Gymnasium task, write `{GYM_PREFIX}{name}`"
+        ))),
+        None if gym.env != EnvOptions::default() => Err(EnvError::new(format!(
+            "`{name}` takes no `env.kwargs` or `env.wrappers`; those are for `{GYM_PREFIX}` tasks"
         ))),
         None => {
             let built_in = name.to_owned();

@@ -1,15 +1,15 @@
-//! Loads a trained policy and acts with it. Acting needs only the `maxent-nets` crate.
+//! Loads a trained policy and acts with it. It needs only `maxent-nets`, which has no training code.
 //!
 //! ```sh
 //! cargo run --release -- train pendulum --out runs/pendulum
-//! cargo run --release --example load_policy -- runs/pendulum/policy.safetensors
+//! cargo run --release -p maxent-nets --example load_policy -- runs/pendulum/policy.safetensors
 //! ```
 
-use maxent::nets::{Observation, Policy};
+use maxent_nets::{Device, Observation, Policy};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let path = std::env::args().nth(1).ok_or("give the path of a pendulum's policy.safetensors")?;
-    let policy = Policy::load(path, &maxent::Backend::Cpu.device()?)?;
+    let policy = Policy::load(path, &Device::flex())?;
     for angle in [-0.2_f32, 0.0, 0.2] {
         let decision = policy.act(&Observation::plain([angle.cos(), angle.sin(), 0.0]))?;
         println!("at rest, {angle:+.1} rad from upright: {decision:?}");

@@ -1,0 +1,231 @@
+//! A run's settings, and how a request becomes them.
+
+use std::path::{self, Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use maxent_gym::EnvOptions;
+use maxent_replay::HerStrategy;
+use maxent_train::{Checkpoint, Config, Task, Trainer, typed_value};
+use toml::{Table, Value};
+
+use crate::{Backend, Base, CHECKPOINT_FILE, Lab, Request};
+
+/// Trained networks need only enough steps for a first batch or two.
+const TRAINED_WARMUP: u64 = 250;
+
+/// The settings that a [`Config`] leaves to its caller.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Setup {
+    /// The task's name.
+    pub task: String,
+    /// Its arguments and wrappers.
+    pub env: EnvOptions,
+    /// Where the networks run.
+    pub device: Backend,
+    /// The run whose networks this one starts with.
+    pub from: Option<PathBuf>,
+}
+
+/// All that a run's config.toml says.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The task and the device.
+    pub setup: Setup,
+    /// The learner.
+    pub config: Config,
+}
+
+impl Setup {
+    pub(crate) fn has(key: &str) -> bool {
+        ["task", "env", "device", "from"].contains(&key.split('.').next().unwrap_or_default())
+    }
+
+    pub(crate) fn apply(&mut self, table: &Table) -> Result<()> {
+        table
+            .iter()
+            .filter(|(key, _)| Self::has(key))
+            .try_for_each(|(key, value)| self.merge(key, value))
+    }
+
+    /// Tables of arguments add to those that there are.
+    fn merge(&mut self, key: &str, value: &Value) -> Result<()> {
+        match (key, value) {
+            ("env" | "env.kwargs", Value::Table(table)) => table
+                .iter()
+                .try_for_each(|(name, value)| self.merge(&format!("{key}.{name}"), value)),
+            _ => self.replace(key, value.clone()),
+        }
+    }
+
+    pub(crate) fn set(&mut self, key: &str, text: &str) -> Result<()> {
+        let value = match (key.starts_with("env"), text.trim()) {
+            (false, _) => text.into(),
+            // As a string, Python's `False` would be true.
+            (_, word) if ["true", "false"].contains(&&*word.to_lowercase()) => {
+                typed_value(&word.to_lowercase())
+            }
+            _ => typed_value(text),
+        };
+        self.replace(key, value)
+    }
+
+    fn replace(&mut self, key: &str, value: Value) -> Result<()> {
+        match (key, value) {
+            ("task", Value::String(name)) => self.task = name,
+            ("device", Value::String(name)) => self.device = name.parse()?,
+            ("from", Value::String(path)) if path.trim().eq_ignore_ascii_case("none") => {
+                self.from = None
+            }
+            ("from", Value::String(path)) => {
+                self.from = Some(path::absolute(path).context("`from`")?)
+            }
+            ("env.kwargs", Value::Table(kwargs)) => self.env.kwargs = kwargs,
+            ("env.wrappers", Value::Array(wrappers)) => self.env.wrappers = wrappers,
+            ("env.wrappers", only @ Value::Table(_)) => self.env.wrappers = vec![only],
+            ("env.wrappers", Value::String(names)) => {
+                let names = names.trim().trim_matches(['[', ']']).split(',');
+                self.env.wrappers = names.map(|name| name.trim().into()).collect();
+            }
+            (_, value) if let Some(name) = key.strip_prefix("env.kwargs.") => {
+                insert(&mut self.env.kwargs, name, value)
+            }
+            ("task" | "device" | "from", value) => {
+                bail!("`{key}` cannot be {value}: expected a string")
+            }
+            (_, value) => bail!(
+                "there is no setting `{key}` that can be {value}; give `env.kwargs.NAME` a value, or \
+                 `env.wrappers` a list of classes"
+            ),
+        }
+        Ok(())
+    }
+
+    /// Refuses to go on in another task than `before`.
+    pub(crate) fn check_same_task(&self, before: &Self) -> Result<()> {
+        let remedy = "undo that, or start a new run there with `maxent train --from DIR`";
+        let (was, is) = (&before.task, &self.task);
+        ensure!(was == is, "a run cannot change its `task` from {was} to {is}; {remedy}");
+        let [was, is] = [before, self].map(|setup| setup.env.to_toml().trim().replace('\n', ", "));
+        ensure!(was == is, "a run cannot change its `env` from [{was}] to [{is}]; {remedy}");
+        Ok(())
+    }
+}
+
+/// Puts `value` at a dotted `path`, and makes any tables on the way.
+pub(crate) fn insert(table: &mut Table, path: &str, value: Value) {
+    let Some((first, rest)) = path.split_once('.') else {
+        return drop(table.insert(path.into(), value));
+    };
+    let mut inner = table.get(first).and_then(Value::as_table).cloned().unwrap_or_default();
+    insert(&mut inner, rest, value);
+    table.insert(first.into(), inner.into());
+}
+
+impl Settings {
+    /// Those that a checkpoint holds.
+    pub(crate) fn of_checkpoint(checkpoint: &Checkpoint) -> Result<Self> {
+        let env = toml::from_str(checkpoint.options())
+            .context("the checkpoint's task has options that no lab gave it")?;
+        let setup = Setup { task: checkpoint.task().into(), env, ..Setup::default() };
+        Ok(Self { setup, config: checkpoint.config().clone() })
+    }
+
+    /// As a run's config.toml holds them.
+    pub fn to_toml(&self) -> String {
+        let Setup { task, env, device, from } = &self.setup;
+        let mut text = format!("task = {}\ndevice = \"{device}\"\n", Value::from(&**task));
+        text.extend(
+            from.iter().map(|from| format!("from = {}\n", Value::from(&*from.to_string_lossy()))),
+        );
+        text += &self.config.to_toml();
+        if *env != EnvOptions::default() {
+            text += &format!("\n[env]\n{}", env.to_toml());
+        }
+        text
+    }
+
+    pub(crate) fn to_table(&self) -> Table {
+        self.to_toml().parse().expect("settings read back")
+    }
+
+    /// What sets this run apart in a comparison, such as `sac + her + mep`.
+    pub fn variant(&self) -> String {
+        let word =
+            |value: Result<Value, _>| value.ok().and_then(|value| value.as_str().map(String::from));
+        let Config { algo, replay, her, .. } = &self.config;
+        let her = match her.strategy {
+            HerStrategy::None => None,
+            HerStrategy::Future => Some("her".into()),
+            other => word(Value::try_from(other)).map(|name| format!("her {name}")),
+        };
+        let parts = [word(Value::try_from(algo)), her, word(Value::try_from(replay))];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" + ")
+    }
+}
+
+impl Lab {
+    /// The settings that a run of `request` would have. It starts the task to find them.
+    pub fn settings(&self, request: &Request) -> Result<Settings> {
+        Ok(self.settle(request, None)?.1)
+    }
+
+    /// The task that `request` asks for.
+    pub fn open_task(&self, request: &Request) -> Result<Task> {
+        Ok(self.settle(request, None)?.0)
+    }
+
+    /// Starts the task, unless `spare` is the same, and settles and checks every setting.
+    pub(crate) fn settle(
+        &self,
+        request: &Request,
+        spare: Option<Task>,
+    ) -> Result<(Task, Settings)> {
+        let from = request.changed(Setup::default())?.from;
+        let trained = from.as_deref().map(open_trained).transpose()?;
+        let request = match &trained {
+            Some(trained) => {
+                ensure!(
+                    request.base == Base::Preset,
+                    "`from` gives the settings, so leave out `paper` and `textbook`"
+                );
+                let mut inherited = Settings::of_checkpoint(trained)?;
+                inherited.config.drop_aims();
+                inherited.config.warmup_steps = inherited.config.warmup_steps.min(TRAINED_WARMUP);
+                &request.after(inherited.to_table(), None)?
+            }
+            None => request,
+        };
+        let setup = request.setup()?;
+        let spare =
+            spare.filter(|task| task.name() == setup.task && task.options() == setup.env.to_toml());
+        let mut task = spare.map_or_else(|| self.make_task(&setup, false), Ok)?;
+        task.reset_time_limit();
+        if let Some((trained, from)) = trained.zip(from) {
+            let fits = task.conform_to(trained.spec(), trained.layout());
+            fits.with_context(|| format!("cannot start from {}", from.display()))?;
+        }
+        let config = request.config(&mut task)?;
+        config.check(task.spec())?;
+        Ok((task, Settings { setup, config }))
+    }
+
+    /// A new run of `task`.
+    pub(crate) fn trainer(&self, task: Task, settings: &Settings) -> Result<Trainer> {
+        let (builder, config) =
+            (self.builder(task, settings.setup.device)?, settings.config.clone());
+        Ok(match &settings.setup.from {
+            Some(from) => builder.start_from(open_trained(from)?, config)?,
+            None => builder.start(config)?,
+        })
+    }
+}
+
+/// The checkpoint at `path`, which is its file or its run's directory.
+fn open_trained(path: &Path) -> Result<Checkpoint> {
+    let file = if path.is_file() { path.into() } else { path.join(CHECKPOINT_FILE) };
+    Checkpoint::open(file).with_context(|| {
+        format!("`from` needs the directory of a run that has its {CHECKPOINT_FILE}, since a policy alone cannot train on")
+    })
+}
