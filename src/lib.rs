@@ -6,6 +6,3 @@ struct Readme;
 
 #[doc = include_str!("../docs/library.md")]
 struct Library;
-
-#[doc = include_str!("../docs/tasks.md")]
-struct Tasks;

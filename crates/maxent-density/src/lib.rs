@@ -23,6 +23,8 @@
 //! assert!(scores[3] < scores[0]);
 //! # Ok::<(), maxent_core::BoxedError>(())
 //! ```
+//!
+#![doc = include_str!("../reference.md")]
 
 mod config;
 mod density;

@@ -12,6 +12,8 @@
 //! assert_eq!((step.reward, step.success), (-1.0, Some(false)));
 //! # Ok::<(), maxent_core::EnvError>(())
 //! ```
+//!
+#![doc = include_str!("../reference.md")]
 
 mod bit_flip;
 mod cartpole;

@@ -13,6 +13,8 @@
 //! println!("{}", step.reward);
 //! # Ok::<(), maxent_core::EnvError>(())
 //! ```
+//!
+#![doc = include_str!("../reference.md")]
 
 mod config;
 mod env;

@@ -23,6 +23,8 @@
 //! assert_eq!(batch.discounts, [0.0, 0.0]);
 //! # Ok::<(), maxent_replay::ReplayError>(())
 //! ```
+//!
+#![doc = include_str!("../reference.md")]
 
 mod batch;
 mod config;

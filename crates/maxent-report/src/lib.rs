@@ -15,6 +15,8 @@
 //! assert!(run_page(&Run::load(&dir)?).contains("25%"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+#![doc = include_str!("../reference.md")]
 
 mod compare;
 mod draw;

@@ -13,6 +13,8 @@
 //!
 //! An [`Error`] names its cause and what to do, and can be downcast to the error of the crate that it
 //! came from.
+//!
+#![doc = include_str!("../reference.md")]
 
 mod adapter;
 mod backend;

@@ -15,6 +15,8 @@
 //! Arrays are flat: action values and policies are indexed `state * actions + action`, with a
 //! leading time axis under a horizon. Work is spread over rayon's threads, and no result depends on
 //! how many there are.
+//!
+#![doc = include_str!("../reference.md")]
 
 mod elementary;
 mod env;

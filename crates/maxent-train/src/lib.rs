@@ -3,6 +3,8 @@
 //! A [`Trainer`] joins a [`Task`] and a [`Config`] on a Burn device, and the caller steps it. A
 //! [`Learner`] is the update rule alone, for use in a loop of your own, and an [`Agent`] is an
 //! algorithm.
+//!
+#![doc = include_str!("../reference.md")]
 
 pub mod agent;
 mod algorithms;

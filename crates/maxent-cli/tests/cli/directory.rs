@@ -1,4 +1,4 @@
-//! Every state of a run's directory against every command, as `docs/runs.md` lays them out.
+//! Every state of a run's directory against every command, as `maxent-run`'s reference lays them out.
 
 use std::{collections::BTreeMap, fs};
 
@@ -14,6 +14,7 @@ eval.episodes = 1
 steps = 300";
 const RUN: &str = "runs/study/pendulum/v/seed-0";
 const CHECKPOINT: &str = "checkpoint.maxent";
+const BEST: &str = "best.safetensors";
 const POLICY: &str = "policy.safetensors";
 const CONFIG: &str = "config.toml";
 const METRICS: &str = "metrics.csv";
@@ -53,6 +54,8 @@ const TABLE: &[(&[Mishap], Outcomes)] = &[
     (&[Missing(POLICY)], ["", "", "writes it again", "writes it again", ""]),
     (&[Damaged(POLICY)], ["move the policy away", "move the policy away", POLICY, POLICY, ""]),
     (&[Stale(POLICY)], WORKS),
+    (&[Missing(BEST)], WORKS),
+    (&[Damaged(BEST)], WORKS),
     (&[Missing(CONFIG)], WORKS),
     (&[Damaged(CONFIG)], ["or remove it", "or remove it", CONFIG, "", ""]),
     (&[Stale(CONFIG)], WORKS),
@@ -69,7 +72,7 @@ const TABLE: &[(&[Mishap], Outcomes)] = &[
     (&[Stale(RECORD)], WORKS),
     // Killed before the first save, between the files of one, and between two.
     (
-        &[Missing(CHECKPOINT), Missing(POLICY), Missing(RECORD)],
+        &[Missing(CHECKPOINT), Missing(POLICY), Missing(BEST), Missing(RECORD)],
         ["", "", POLICY, POLICY, "holds no run"],
     ),
     (&[Stale(POLICY), Stale(RECORD)], WORKS),

@@ -1,4 +1,4 @@
-//! The solvers. `docs/theory.md` gives their equations and the proofs of their error bounds.
+//! The solvers. `reference.md` gives their equations and the proofs of their error bounds.
 
 mod components;
 mod config;
