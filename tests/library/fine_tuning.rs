@@ -46,9 +46,20 @@ fn a_run_from_another_acts_by_its_policy_from_the_first_step() {
 
     let mut tuned = from(paying(), "warmup_steps = 100").unwrap();
     step_to(&mut tuned, 50);
-    let mut tuned = reopened(&mut tuned, paying());
+    let mut resumed = reopened(&mut tuned, paying());
     step_to(&mut tuned, 100);
     let metrics = tuned.metrics();
     assert!(metrics.updates == 0 && metrics.train_return.unwrap() > 7.0, "{metrics:?}");
     assert_eq!(weights(&tuned.learner().critics()), weights(&trained.learner().critics()));
+    [&mut tuned, &mut resumed].into_iter().for_each(|run| step_to(run, 150));
+    assert!(checkpoint_bytes(&mut resumed) == checkpoint_bytes(&mut tuned));
+}
+
+#[test]
+fn a_run_from_another_goes_on_at_the_rate_that_that_had_fallen_to() {
+    let mut trained =
+        start(built_in("pendulum"), "lr = 2e-3\nlr_falls_after = 25\nuntil_return = 0");
+    step_to(&mut trained, 120);
+    let config = checkpoint_of(&mut trained).config_to_start_from();
+    assert_eq!((config.lr, config.lr_falls_after, config.until_return), (1e-3, 100, None));
 }

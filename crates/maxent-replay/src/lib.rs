@@ -30,6 +30,7 @@ mod batch;
 mod config;
 mod error;
 mod her;
+mod inherited;
 mod mep;
 mod mep_per;
 mod open;

@@ -5,17 +5,20 @@ use maxent_core::{EnvSpec, Episode, GoalRule, Rng, require_within};
 use crate::{
     Batch, OpenEpisode, Pick, ReplayConfig, ReplayError, Selection, Selector, SelectorStats, Store,
     config::MAX_N_STEP,
+    inherited::Inherited,
     open::{self, Source},
     saving,
 };
 
 /// The most steps, over all its walks, that one batch may hold.
 const MAX_BATCH_STEPS: usize = 1 << 24;
+const MOST_INHERITED_STEPS: usize = 100_000;
 
 /// Keeps the latest episodes, and draws batches of relabelled n-step samples from them.
 pub struct Replay {
     config: ReplayConfig,
     store: Store,
+    inherited: Inherited,
     selector: Box<dyn Selector>,
 }
 
@@ -27,7 +30,8 @@ impl Replay {
         selector: Box<dyn Selector>,
     ) -> Result<Self, ReplayError> {
         config.check()?;
-        Ok(Self { store: Store::new(spec.clone(), config.capacity, 0, 0), config, selector })
+        let store = Store::new(spec.clone(), config.capacity, 0, 0);
+        Ok(Self { store, inherited: Inherited::default(), config, selector })
     }
 
     /// Stores a finished episode, evicting the oldest whole ones to make room.
@@ -139,14 +143,18 @@ impl Replay {
         rng: &mut Rng,
     ) -> Result<Batch, ReplayError> {
         require_within("batch", size, 1..=MAX_BATCH_STEPS / self.config.n_step)?;
-        let from_open = open::draw(open, self.len(), size, rng);
+        let open_steps = open.iter().map(|open| open.steps).sum::<usize>();
+        let new_steps = self.store.evicted_steps() + (self.len() + open_steps) as u64;
+        let from_earlier = (self.inherited.share(new_steps) * size as f64) as usize;
+        let from_open = open::draw(open, self.len(), size - from_earlier, rng);
         if self.is_empty() && from_open.is_empty() {
             return Err(ReplayError::Empty);
         }
         let relabels = self.store.spec().has_goals() && self.config.her.relabels();
         let rule = if relabels { Some(rule.ok_or(ReplayError::NoGoalRule)?) } else { None };
 
-        let Selection { picks, mut weights } = self.select(size - from_open.len(), rng)?;
+        let Selection { picks, mut weights } =
+            self.select(size - from_earlier - from_open.len(), rng)?;
         let not_stored = || ReplayError::Selector("it picked a step that is not stored".into());
         let episodes = self.store.fetch(picks.iter().map(|pick| pick.episode));
         let mut sources = Vec::with_capacity(size);
@@ -156,6 +164,7 @@ impl Replay {
             sources.push(Source { pick, episode, steps });
         }
         sources.extend(from_open);
+        sources.extend((0..from_earlier).map(|_| self.inherited.draw(rng)));
         if let Some(weights) = &mut weights {
             let mean = weights.iter().sum::<f32>() / weights.len() as f32;
             weights.resize(size, if weights.is_empty() { 1.0 } else { mean });
@@ -208,7 +217,20 @@ impl Replay {
     ///
     /// It waits for a refit that is under way. Give it a buffered writer.
     pub fn save(&mut self, writer: &mut dyn Write) -> Result<(), ReplayError> {
-        saving::write(&self.store, self.selector.as_mut(), writer).map_err(ReplayError::Save)
+        saving::write(&self.store, &self.inherited, self.selector.as_mut(), writer)
+            .map_err(ReplayError::Save)
+    }
+
+    /// Samples up to 100,000 steps of another replay, as [`save`](Self::save) wrote it, beside its own.
+    ///
+    /// They count as `weight` times the steps that that one held. So their share of a batch fades as
+    /// new steps come, and below 1% they are dropped.
+    pub fn inherit(&mut self, reader: &mut dyn Read, weight: f64) -> Result<(), ReplayError> {
+        let most = MOST_INHERITED_STEPS.min(self.config.capacity);
+        let (episodes, steps) =
+            saving::read_some(self.store.spec(), most, reader).map_err(ReplayError::Restore)?;
+        self.inherited = Inherited::new(episodes, weight * steps as f64);
+        Ok(())
     }
 
     /// Replaces the contents with what [`save`](Self::save) wrote, and reads no further.
@@ -216,7 +238,7 @@ impl Replay {
     /// With the same settings, all later batches equal those of the saved replay. After an error
     /// the contents are as before.
     pub fn restore(&mut self, reader: &mut dyn Read) -> Result<(), ReplayError> {
-        self.store = saving::read(&self.store, self.selector.as_mut(), reader)
+        (self.store, self.inherited) = saving::read(&self.store, self.selector.as_mut(), reader)
             .map_err(ReplayError::Restore)?;
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! The saved form of a replay is a run of MessagePack values: a [`Header`], each episode as a byte
-//! string that holds its own MessagePack, and the selector's state as a byte string.
+//! string that holds its own MessagePack, the selector's state as a byte string, and any inherited
+//! episodes like the others.
 
 use std::io::{Read, Write};
 
@@ -7,7 +8,7 @@ use maxent_core::{BoxedError, EnvSpec, Episode, GoalAudit};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_bytes::{ByteBuf, Bytes};
 
-use crate::{Selector, Store};
+use crate::{Selector, Store, inherited::Inherited};
 
 const FORMAT: u32 = 2;
 /// No run gets this far, and counting on from here cannot overflow.
@@ -21,6 +22,9 @@ struct Header {
     evicted_steps: u64,
     /// Format 1 has none.
     audit: Option<GoalAudit>,
+    /// How many episodes are inherited, and their worth.
+    #[serde(default)]
+    inherited: (u64, f64),
 }
 
 /// The fields of a saved [`Episode`] that its accessors index by, and so must agree.
@@ -52,6 +56,7 @@ impl Layout<'_> {
 
 pub(crate) fn write(
     store: &Store,
+    inherited: &Inherited,
     selector: &mut dyn Selector,
     writer: &mut dyn Write,
 ) -> Result<(), BoxedError> {
@@ -61,15 +66,60 @@ pub(crate) fn write(
         evicted_episodes: store.ids().start,
         evicted_steps: store.evicted_steps(),
         audit: Some(store.audit.clone()),
+        inherited: (inherited.episodes.len() as u64, inherited.worth),
     };
     put(writer, &header)?;
+    put_episodes(writer, store.episodes())?;
+    put(writer, Bytes::new(&selector.save(store)?))?;
+    put_episodes(writer, &inherited.episodes)
+}
+
+fn put_episodes<'a>(
+    writer: &mut dyn Write,
+    episodes: impl IntoIterator<Item = &'a Episode>,
+) -> Result<(), BoxedError> {
     let mut encoded = Vec::new();
-    for episode in store.episodes() {
+    episodes.into_iter().try_for_each(|episode| {
         encoded.clear();
         put(&mut encoded, episode)?;
-        put(writer, Bytes::new(&encoded))?;
+        put(writer, Bytes::new(&encoded))
+    })
+}
+
+fn take_header(reader: &mut dyn Read) -> Result<Header, BoxedError> {
+    let header @ Header { format, .. } = take(reader)?;
+    if !(1..=FORMAT).contains(&format) {
+        return Err(format!("it has format {format}, and this version reads up to {FORMAT}").into());
     }
-    put(writer, Bytes::new(&selector.save(store)?))
+    Ok(header)
+}
+
+fn take_episode(reader: &mut dyn Read, spec: &EnvSpec) -> Result<Episode, BoxedError> {
+    let encoded: ByteBuf = take(reader)?;
+    rmp_serde::from_slice::<Layout<'_>>(&encoded)?.check(spec)?;
+    Ok(rmp_serde::from_slice(&encoded)?)
+}
+
+/// Reads evenly spaced stored episodes of about `most` steps at most, and counts the steps of all.
+pub(crate) fn read_some(
+    spec: &EnvSpec,
+    most: usize,
+    reader: &mut dyn Read,
+) -> Result<(Vec<Episode>, usize), BoxedError> {
+    let (mut kept, mut stride, mut kept_steps, mut steps) = (Vec::new(), 1, 0, 0);
+    for index in 0..take_header(reader)?.episodes {
+        let episode = take_episode(reader, spec)?;
+        steps += episode.len();
+        if index % stride == 0 {
+            kept_steps += episode.len();
+            kept.push(episode);
+        }
+        if kept_steps > most && kept.len() > 1 {
+            (kept, stride) = (kept.into_iter().step_by(2).collect(), 2 * stride);
+            kept_steps = kept.iter().map(Episode::len).sum();
+        }
+    }
+    Ok((kept, steps))
 }
 
 /// Reads a store with the task and capacity of `like`, then restores `selector` for it.
@@ -77,20 +127,16 @@ pub(crate) fn read(
     like: &Store,
     selector: &mut dyn Selector,
     reader: &mut dyn Read,
-) -> Result<Store, BoxedError> {
-    let Header { format, episodes, evicted_episodes, evicted_steps, audit } = take(reader)?;
-    if !(1..=FORMAT).contains(&format) {
-        return Err(format!("it has format {format}, and this version reads up to {FORMAT}").into());
-    }
+) -> Result<(Store, Inherited), BoxedError> {
+    let Header { episodes, evicted_episodes, evicted_steps, audit, inherited, .. } =
+        take_header(reader)?;
     if evicted_episodes > evicted_steps || evicted_steps > MAX_COUNT {
         return Err("its counts of evicted episodes and steps are impossible".into());
     }
     let capacity = like.capacity();
     let mut store = Store::new(like.spec().clone(), capacity, evicted_episodes, evicted_steps);
     for _ in 0..episodes {
-        let encoded: ByteBuf = take(reader)?;
-        rmp_serde::from_slice::<Layout<'_>>(&encoded)?.check(store.spec())?;
-        let episode: Episode = rmp_serde::from_slice(&encoded)?;
+        let episode = take_episode(reader, store.spec())?;
         if store.len() + episode.len() > capacity {
             return Err(format!("it holds more steps than the capacity of {capacity}").into());
         }
@@ -99,8 +145,12 @@ pub(crate) fn read(
     if let Some(audit) = audit {
         store.audit = audit;
     }
-    selector.restore(&store, &take::<ByteBuf>(reader)?)?;
-    Ok(store)
+    let selector_state: ByteBuf = take(reader)?;
+    let earlier: Result<_, _> =
+        (0..inherited.0).map(|_| take_episode(reader, store.spec())).collect();
+    let inherited = Inherited::new(earlier?, inherited.1);
+    selector.restore(&store, &selector_state)?;
+    Ok((store, inherited))
 }
 
 /// Decodes the state of the selector called `name`.

@@ -158,12 +158,8 @@ impl Lab {
         let origin = policy.origin().filter(|_| !changes.sets("seed"));
         let seed = origin.map_or(config.seed, |origin| origin.evaluation_seed);
         let evaluator = Evaluator::new(&mut task, &config.eval, config.time_limit, seed)?;
-        Ok(Bench {
-            policy,
-            task,
-            evaluator,
-            is_changed: setup.check_same_task(&trained_in).is_err(),
-        })
+        let is_changed = changes.sets("time_limit") || setup.check_same_task(&trained_in).is_err();
+        Ok(Bench { policy, task, evaluator, is_changed })
     }
 }
 

@@ -146,7 +146,10 @@ impl Request {
                 Edit::Set { .. } => {}
             }
         }
-        Ok(Setup { task: self.task.clone().unwrap_or(setup.task), ..setup })
+        Ok(Setup {
+            task: self.task.clone().filter(|_| !self.sets("task")).unwrap_or(setup.task),
+            ..setup
+        })
     }
 
     /// The base for `task` with all changes, not yet checked. Some defaults follow the time limit, so

@@ -10,9 +10,6 @@ use toml::{Table, Value};
 
 use crate::{Backend, Base, CHECKPOINT_FILE, Lab, Request};
 
-/// Trained networks need only enough steps for a first batch or two.
-const TRAINED_WARMUP: u64 = 250;
-
 /// The settings that a [`Config`] leaves to its caller.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -190,9 +187,8 @@ impl Lab {
                     request.base == Base::Preset,
                     "`from` gives the settings, so leave out `paper` and `textbook`"
                 );
-                let mut inherited = Settings::of_checkpoint(trained)?;
-                inherited.config.drop_aims();
-                inherited.config.warmup_steps = inherited.config.warmup_steps.min(TRAINED_WARMUP);
+                let config = trained.config_to_start_from();
+                let inherited = Settings { config, ..Settings::of_checkpoint(trained)? };
                 &request.after(inherited.to_table(), None)?
             }
             None => request,

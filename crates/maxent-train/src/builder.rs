@@ -119,7 +119,7 @@ impl TrainerBuilder {
     }
 
     /// Starts a run from the networks of a trained one, in its task or in another with the same spaces.
-    /// Replay starts empty, and the trained policy acts in the warm-up.
+    /// The trained policy acts in the warm-up, and the old steps are [inherited](Replay::inherit).
     pub fn start_from(
         mut self,
         trained: Checkpoint,

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Change, Config, Learner, TrainError, Trainer,
     experience::{Lane, Tally},
-    learner::Seen,
+    learner::{Seen, share_by_updates},
     trainer::Progress,
 };
 
@@ -26,6 +26,8 @@ const FORMAT: u32 = 2;
 const PREFIX_LEN: u64 = 16;
 const CHECKSUM_LEN: u64 = 4;
 const BUFFER: usize = 1 << 18;
+/// Trained networks need only enough steps for a first batch or two.
+const TRAINED_WARMUP: u64 = 250;
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -139,19 +141,36 @@ impl Checkpoint {
         &self.header.config
     }
 
+    /// Those settings for a run that [starts from](crate::TrainerBuilder::start_from) this one: with
+    /// no aim, a short warm-up, and a rate that has fallen as far as `lr_falls_after` had taken it.
+    pub fn config_to_start_from(&self) -> Config {
+        let mut config = self.config().clone();
+        let updates = Config { steps: self.steps(), ..config.clone() }.planned_updates() as u64;
+        if (1..updates).contains(&config.lr_falls_after) {
+            let lr = config.lr * f64::from(share_by_updates(config.lr_falls_after, updates));
+            (config.lr, config.lr_falls_after) =
+                (format!("{lr:.1e}").parse().unwrap_or(lr), updates);
+        }
+        config.warmup_steps = config.warmup_steps.min(TRAINED_WARMUP);
+        config.drop_aims();
+        config
+    }
+
     /// The environment steps taken when it was saved.
     pub fn steps(&self) -> u64 {
         self.header.steps
     }
 
-    /// Gives a new run the networks, and the statistics that those go by.
+    /// Gives a new run the networks, the statistics that those go by, and some of replay.
     pub(crate) fn hand_down(mut self, trainer: &mut Trainer) -> Result<(), TrainError> {
         let (mut learner, body) = self.read_learner(trainer)?;
         learner.units.seen.rewards = body.progress.seen.rewards;
         trainer.runner.replace(learner);
         trainer.experience.tally.normalizer = body.progress.tally.normalizer;
         trainer.progress.is_pretrained = true;
-        Ok(())
+        let inherited =
+            trainer.experience.replay.inherit(&mut self.reader, trainer.config.inheritance);
+        inherited.map_err(|cause| unusable(&self.path, cause))
     }
 
     /// The trainer's learner with the saved tensors, and the rest of the body.

@@ -1,5 +1,5 @@
 use maxent_core::Rng;
-use maxent_replay::{HerStrategy, OpenEpisode};
+use maxent_replay::{HerStrategy, OpenEpisode, Replay};
 
 use crate::line::*;
 
@@ -38,4 +38,32 @@ fn open_steps_get_their_uniform_share_and_leave_priorities_alone() {
         batch.picks.iter().map(|pick| if pick.episode == OpenEpisode::ID { 50.0 } else { 1.0 });
     replay.record_errors(&batch.picks, &errors.collect::<Vec<_>>()).unwrap();
     assert_draws_follow_priorities(&mut replay);
+}
+
+#[test]
+fn inherited_steps_fade_as_new_ones_come_and_are_saved_until_then() {
+    let config = || config(1 << 20, 1, HerStrategy::None);
+    let saved = |replay: &mut Replay| {
+        let mut bytes = Vec::new();
+        replay.save(&mut bytes).unwrap();
+        bytes
+    };
+    let earlier = saved(&mut filled(config(), default_per(), (0..300).map(|_| counting(1, 1000))));
+    let mut replay = filled(config(), default_per(), [counting(0, 10)]);
+    replay.inherit(&mut &earlier[..], 1e-4).unwrap();
+    let bytes = saved(&mut replay);
+    assert!(
+        (earlier.len() / 8..earlier.len() / 3).contains(&bytes.len()),
+        "it keeps 100,000 at most"
+    );
+
+    let mut replay = filled(config(), default_per(), []);
+    replay.restore(&mut &bytes[..]).unwrap();
+    for (more, expected) in [(20, 50), (60, 25), (3000, 0)] {
+        replay.insert(counting(0, more)).unwrap();
+        let batch = draw(&mut replay, 100);
+        assert_eq!(batch.inputs.chunks(4).filter(|input| input[0] == 1.0).count(), expected);
+        replay.record_errors(&batch.picks, &[1.0; 100]).unwrap();
+    }
+    assert!(saved(&mut replay).len() < bytes.len() / 10);
 }

@@ -97,6 +97,7 @@ impl Config {
             clip_targets: false,
             action_penalty: 0.1,
             capacity: 1_000_000,
+            inheritance: super::usual_inheritance(),
             temperature: TemperatureConfig {
                 initial: 0.1,
                 tuned: true,

@@ -108,6 +108,9 @@ pub struct Config {
     pub action_penalty: f64,
     /// The most steps that replay keeps.
     pub capacity: usize,
+    /// In a run that starts from another, what each step of that one's replay counts beside a new one.
+    #[serde(default = "usual_inheritance")]
+    pub inheritance: f64,
     /// The weight of the entropy bonus.
     pub temperature: TemperatureConfig,
     /// Randomness beyond the policy's own.
@@ -122,6 +125,10 @@ pub struct Config {
     pub density: MixtureConfig,
     /// PER's priorities, if `replay` is `per` or `mep-per`.
     pub per: PerConfig,
+}
+
+fn usual_inheritance() -> f64 {
+    0.05
 }
 
 fn one<T: From<u8>>() -> T {

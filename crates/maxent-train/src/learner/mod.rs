@@ -11,4 +11,5 @@ mod units;
 pub use in_task_units::Learner;
 pub(crate) use packed::PackedBatch;
 pub(crate) use runner::Runner;
+pub(crate) use schedule::share_by_updates;
 pub(crate) use units::Seen;

@@ -50,7 +50,9 @@ impl Schedule {
     pub fn advance(&mut self) -> Plan {
         self.updates += 1;
         Plan {
-            learning_rate: self.learning_rate * self.share_by_updates() * self.share_by_budget(),
+            learning_rate: self.learning_rate
+                * share_by_updates(self.lr_falls_after, self.updates)
+                * self.share_by_budget(),
             tau: self.updates.is_multiple_of(self.target_every).then_some(self.tau),
             steps_policy: self.updates.is_multiple_of(self.policy_every),
         }
@@ -60,15 +62,15 @@ impl Schedule {
         let stage = (STAGES * self.updates as f64 / self.budget).floor().min(STAGES - 1.0);
         (1.0 - (1.0 - self.lr_falls_to) * stage / STAGES) as f32
     }
+}
 
-    /// It follows 1 / √updates, also in stages.
-    fn share_by_updates(&self) -> f32 {
-        if self.lr_falls_after == 0 {
-            return 1.0;
-        }
-        let doublings = (self.updates as f64 / self.lr_falls_after as f64).log2().max(0.0);
-        (-(2.0 * doublings).ceil() / 4.0).exp2() as f32
+/// The share of the rate that is left. It follows 1 / √updates, also in stages.
+pub fn share_by_updates(lr_falls_after: u64, updates: u64) -> f32 {
+    if lr_falls_after == 0 {
+        return 1.0;
     }
+    let doublings = (updates as f64 / lr_falls_after as f64).log2().max(0.0);
+    (-(2.0 * doublings).ceil() / 4.0).exp2() as f32
 }
 
 impl Plan {
