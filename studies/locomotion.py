@@ -11,7 +11,7 @@ import json
 import sys
 from collections import defaultdict
 from pathlib import Path
-from statistics import mean
+from statistics import mean, stdev
 
 from matplotlib import rcParams
 from matplotlib.figure import Figure
@@ -20,6 +20,8 @@ HERE = Path(__file__).parent
 RESULTS = HERE / "results" / "locomotion.csv"
 FIGURE = HERE.parent / "docs" / "locomotion.svg"
 BUDGET = 100_000
+# Those of ablation.toml, whose baseline is the start of the runs on the defaults.
+ABLATED_TASKS, ABLATED_STEPS = ("Hopper-v4", "Walker2d-v4"), 50_000
 # The returns of random actions and of TD3, which score 0 and 1.
 ANCHORS = {
     "HalfCheetah-v4": (-289, 10_574),
@@ -81,15 +83,31 @@ def score(task: str, value: float) -> float:
     return (value - random) / (reference - random)
 
 
-def print_tables(runs: Runs) -> None:
-    print("| Variant | Task | Steps | Return of each seed | Mean | Mean of the curve |")
-    for variant, task in sorted({key[:2] for key in runs}):
+def each(values: list[float]) -> str:
+    return "; ".join(f"{value:,.0f}" for value in values)
+
+
+def print_ablation(runs: Runs) -> None:
+    print("\n| Variant |", " | ".join(ABLATED_TASKS), "| Mean score of the curves |")
+    for variant in sorted({key[0] for key in runs if key[1] == ABLATED_TASKS[0]}):
+        cells, areas = [], []
+        for task in ABLATED_TASKS:
+            curves = curves_of(runs, variant, task)
+            cells.append(each([curve[ABLATED_STEPS] for curve in curves]))
+            for curve in curves:
+                early = [value for steps, value in curve.items() if steps <= ABLATED_STEPS]
+                areas.append(score(task, mean(early)))
+        error = stdev(areas) / len(areas) ** 0.5
+        print(f"| {variant} |", " | ".join(cells), f"| {mean(areas):.2f} ± {error:.2f} |")
+
+
+def print_defaults(runs: Runs) -> None:
+    print("| Variant | Task | Steps | Return of each seed | Mean |")
+    for variant, task in sorted({key[:2] for key in runs if key[0].startswith("defaults")}):
         curves = curves_of(runs, variant, task)
         steps = min(max(curve) for curve in curves)
         ends = [curve[steps] for curve in curves]
-        each = "; ".join(f"{value:,.0f}" for value in ends)
-        area = mean(mean(curve.values()) for curve in curves)
-        print(f"| {variant} | {task} | {steps:,} | {each} | {mean(ends):,.0f} | {area:,.0f} |")
+        print(f"| {variant} | {task} | {steps:,} | {each(ends)} | {mean(ends):,.0f} |")
     ours = {task: curves_of(runs, "defaults", task) for task in ANCHORS}
     if all(ours.values()):
         scores = [mean(score(task, curve[BUDGET]) for curve in ours[task]) for task in ANCHORS]
@@ -121,7 +139,8 @@ def main() -> None:
     for directory in sys.argv[1:]:
         runs.update(gather(Path(directory)))
     save(runs)
-    print_tables(runs)
+    print_defaults(runs)
+    print_ablation(runs)
     draw(runs)
 
 

@@ -84,7 +84,7 @@ fn results_of_the_wrong_form_are_explained() {
 #[ignore = "needs Python with Gymnasium-Robotics"]
 fn a_death_is_reported_by_every_later_call() {
     let mut env = started("Dies");
-    assert_fails(env.step(Action::Discrete(0)), &["worker died", "SIGKILL"]);
+    assert_fails(env.step(Action::Discrete(1)), &["worker died", "SIGKILL"]);
     assert_fails(env.reset(0), &["worker died"]);
 }
 

@@ -122,7 +122,8 @@ fn what_a_task_prints_goes_to_stderr() {
     let output = command.output().unwrap();
     assert!(output.status.success());
     assert!(!String::from_utf8_lossy(&output.stdout).contains("noise"));
-    assert_eq!(String::from_utf8_lossy(&output.stderr).matches("noise").count(), 2);
+    // Two lines each from our reset, and from the reset and the step that look for a mask.
+    assert_eq!(String::from_utf8_lossy(&output.stderr).matches("noise").count(), 6);
 }
 
 #[test]

@@ -162,9 +162,11 @@ class Raises(Task):
 
 
 class Dies(Task):
-    """Leaves a forked child behind, which holds copies of all its files."""
+    """Action 1 kills it, and leaves a forked child that holds copies of all its files."""
 
     def step(self, action):
+        if action == 0:
+            return super().step(action)
         if os.fork() == 0:
             time.sleep(600)
         os.kill(os.getpid(), signal.SIGKILL)
