@@ -10,6 +10,7 @@ seeds = [0]
 name = 'v'
 hidden = [8]
 batch = 8
+eval.every = 100
 eval.episodes = 1
 steps = 300";
 const RUN: &str = "runs/study/pendulum/v/seed-0";
@@ -139,7 +140,9 @@ fn each_command_works_or_is_refused_and_leaves_every_file() {
             let after = files(&desk);
             if refusal.is_empty() && commands[..2].contains(command) {
                 assert!(
-                    [CHECKPOINT, POLICY, CONFIG].iter().all(|&name| after[name] == whole[name])
+                    [CHECKPOINT, POLICY, BEST, CONFIG]
+                        .iter()
+                        .all(|&name| after[name] == whole[name])
                 );
             } else {
                 assert!(after == before);
