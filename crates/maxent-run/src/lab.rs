@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, ensure};
 use maxent_core::{Env, EnvError, Interrupt};
 use maxent_gym::GymConfig;
 use maxent_nets::Device;
@@ -59,12 +59,7 @@ impl Lab {
         let (known_as, make) = (name.to_owned(), Arc::new(make));
         let task = move |kwargs: &Table| {
             let (kwargs, make) = (kwargs.clone(), make.clone());
-            let env = move || {
-                Ok(Box::new(make(
-                    arguments(&kwargs).map_err(|cause| EnvError::new(format!("{cause:#}")))?,
-                )) as _)
-            };
-            Ok(Task::fallible(&known_as, 1, env)?)
+            Ok(Task::fallible(&known_as, 1, move || Ok(Box::new(make(arguments(&kwargs)?))))?)
         };
         self.tasks.insert(name.into(), Box::new(task));
         self
@@ -130,12 +125,15 @@ impl Lab {
     }
 }
 
-fn arguments<A: DeserializeOwned>(kwargs: &Table) -> Result<A> {
+fn arguments<A: DeserializeOwned>(kwargs: &Table) -> Result<A, EnvError> {
     let mut unknown = None;
-    let arguments =
-        serde_ignored::deserialize(kwargs.clone(), |path| unknown = Some(path.to_string()));
-    if let Some(name) = unknown {
-        bail!("the task has no argument `{name}`; take it out of `env.kwargs`");
-    }
-    arguments.context("`env.kwargs` do not suit the task")
+    let read = serde_ignored::deserialize(kwargs.clone(), |path| unknown = Some(path.to_string()));
+    let fault = match (unknown, read) {
+        (Some(name), _) => {
+            format!("the task has no argument `{name}`; take it out of `env.kwargs`")
+        }
+        (None, Err(cause)) => format!("`env.kwargs` do not suit the task: {cause}"),
+        (None, Ok(arguments)) => return Ok(arguments),
+    };
+    Err(EnvError::new(fault))
 }
