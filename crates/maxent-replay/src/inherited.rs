@@ -3,7 +3,7 @@
 
 use maxent_core::{Episode, Rng};
 
-use crate::{OpenEpisode, Pick, open::Source};
+use crate::open::{Ends, Source};
 
 /// Below this share they are dropped.
 const SMALLEST_SHARE: f64 = 0.01;
@@ -11,23 +11,19 @@ const SMALLEST_SHARE: f64 = 0.01;
 #[derive(Default)]
 pub struct Inherited {
     pub episodes: Vec<Episode>,
-    /// The steps up to the end of each.
-    ends: Vec<usize>,
+    ends: Ends,
     /// Together they count as so many new steps.
     pub worth: f64,
 }
 
 impl Inherited {
     pub fn new(episodes: Vec<Episode>, worth: f64) -> Self {
-        let ends = episodes.iter().scan(0, |end, episode| {
-            *end += episode.len();
-            Some(*end)
-        });
-        Self { ends: ends.collect(), episodes, worth }
+        Self { ends: Ends::of(episodes.iter().map(Episode::len)), episodes, worth }
     }
 
-    /// Their share of a batch beside `new_steps`. They may be wrong in a changed task, so it fades.
-    pub fn share(&mut self, new_steps: u64) -> f64 {
+    /// Gives their share of a batch beside `new_steps`, and drops them once it is too small. It fades
+    /// since they may be wrong in a changed task.
+    pub fn fade(&mut self, new_steps: u64) -> f64 {
         let share = self.worth / (self.worth + new_steps.max(1) as f64);
         if share >= SMALLEST_SHARE && !self.episodes.is_empty() {
             return share;
@@ -36,15 +32,8 @@ impl Inherited {
         0.0
     }
 
-    /// A uniformly random step. Like an open one, it is not the selector's to rank.
+    /// A uniformly random step.
     pub fn draw(&self, rng: &mut Rng) -> Source<'_> {
-        let at = rng.below(self.ends[self.ends.len() - 1]);
-        let index = self.ends.partition_point(|&end| end <= at);
-        let (episode, steps) = (&self.episodes[index], self.episodes[index].len());
-        Source {
-            pick: Pick { episode: OpenEpisode::ID, step: at + steps - self.ends[index] },
-            episode,
-            steps,
-        }
+        self.ends.source(rng.below(self.ends.total()), |index| &self.episodes[index])
     }
 }

@@ -25,6 +25,32 @@ pub(crate) struct Source<'a> {
     pub steps: usize,
 }
 
+/// Where each of some episodes ends if they are laid end to end, so that a number names a step.
+#[derive(Default)]
+pub(crate) struct Ends(Vec<usize>);
+
+impl Ends {
+    pub fn of(lengths: impl Iterator<Item = usize>) -> Self {
+        let ends = lengths.scan(0, |end, steps| {
+            *end += steps;
+            Some(*end)
+        });
+        Self(ends.collect())
+    }
+
+    pub fn total(&self) -> usize {
+        self.0.last().copied().unwrap_or(0)
+    }
+
+    /// The step with the number `lot`, which is not the selector's to rank.
+    pub fn source<'a>(&self, lot: usize, episode: impl Fn(usize) -> &'a Episode) -> Source<'a> {
+        let index = self.0.partition_point(|&end| end <= lot);
+        let start = self.0[..index].last().copied().unwrap_or(0);
+        let pick = Pick { episode: OpenEpisode::ID, step: lot - start };
+        Source { pick, episode: episode(index), steps: self.0[index] - start }
+    }
+}
+
 /// The steps of `open` that `count` uniform draws from them and from `stored` others fall on.
 pub(crate) fn draw<'a>(
     open: &[OpenEpisode<'a>],
@@ -32,22 +58,11 @@ pub(crate) fn draw<'a>(
     count: usize,
     rng: &mut Rng,
 ) -> Vec<Source<'a>> {
-    let mut total = 0;
-    let ends: Vec<usize> = (open.iter())
-        .map(|open| {
-            total += open.steps;
-            total
-        })
-        .collect();
+    let ends = Ends::of(open.iter().map(|open| open.steps));
+    let total = ends.total();
     if total == 0 {
         return Vec::new();
     }
     let lots = (0..count).map(|_| rng.below(total + stored)).filter(|&lot| lot < total);
-    let source = |lot| {
-        let index = ends.partition_point(|&end| end <= lot);
-        let OpenEpisode { episode, steps } = open[index];
-        let pick = Pick { episode: OpenEpisode::ID, step: lot + steps - ends[index] };
-        Source { pick, episode, steps }
-    };
-    lots.map(source).collect()
+    lots.map(|lot| ends.source(lot, |index| open[index].episode)).collect()
 }

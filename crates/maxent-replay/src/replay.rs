@@ -145,7 +145,7 @@ impl Replay {
         require_within("batch", size, 1..=MAX_BATCH_STEPS / self.config.n_step)?;
         let open_steps = open.iter().map(|open| open.steps).sum::<usize>();
         let new_steps = self.store.evicted_steps() + (self.len() + open_steps) as u64;
-        let from_earlier = (self.inherited.share(new_steps) * size as f64) as usize;
+        let from_earlier = (self.inherited.fade(new_steps) * size as f64) as usize;
         let from_open = open::draw(open, self.len(), size - from_earlier, rng);
         if self.is_empty() && from_open.is_empty() {
             return Err(ReplayError::Empty);

@@ -17,8 +17,8 @@ pub const CHECKPOINT_FILE: &str = "checkpoint.maxent";
 pub const REPORT_FILE: &str = "report.html";
 
 /// Replaces the file at `path` all at once.
-pub fn write_file(path: &Path, text: &str) -> Result<()> {
-    write_atomically(path, |file| file.write_all(text.as_bytes()))
+pub fn write_file(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    write_atomically(path, |file| file.write_all(contents.as_ref()))
         .with_context(|| format!("cannot write {}", path.display()))
 }
 

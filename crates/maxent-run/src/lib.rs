@@ -23,6 +23,7 @@ mod files;
 #[cfg(feature = "wgpu")]
 mod gpu;
 mod lab;
+mod opened;
 mod policies;
 mod report;
 mod request;

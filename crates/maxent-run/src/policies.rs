@@ -12,7 +12,7 @@ use maxent_report::{RECORD_FILE, Video, read_rows};
 use maxent_train::{Checkpoint, Evaluation, Evaluator, Task, Warning};
 
 use crate::{
-    BEST_FILE, Backend, CHECKPOINT_FILE, CONFIG_FILE, Lab, POLICY_FILE, Request, Settings, Setup,
+    BEST_FILE, Backend, CHECKPOINT_FILE, CONFIG_FILE, Lab, POLICY_FILE, Request, Settings,
     check_kind,
     files::read_toml,
     report::write_run_page,
@@ -133,8 +133,7 @@ impl Lab {
 
     fn bench(&self, file: &Path, dir: &Path, changes: &Request, renders: bool) -> Result<Bench> {
         let bears = |key: &str| {
-            ["task", "env", "eval", "time_limit", "seed"]
-                .contains(&key.split('.').next().unwrap_or(key))
+            ["env", "eval", "time_limit", "seed"].contains(&key.split('.').next().unwrap_or(key))
         };
         if let Some(key) = changes.keys().find(|key| !bears(key)) {
             bail!(
@@ -148,9 +147,8 @@ impl Lab {
             }
             _ => bail!("the policy's task is unknown: put its run's {CONFIG_FILE} beside it"),
         };
-        let request = changes.after(own.clone(), source)?;
-        let (setup, trained_in) =
-            (request.setup()?, Request::default().table(own).changed(Setup::default())?);
+        let (request, trained_in) = changes.after(own, source)?;
+        let setup = request.setup()?;
         let mut task = self.make_task(&setup, renders)?;
         let mut config = request.config(&mut task)?;
         let (policy, mut task) = self.builder(task, Backend::Cpu)?.load_policy(file, &config)?;

@@ -53,7 +53,7 @@ pub fn report(places: &[PathBuf], out: Option<PathBuf>, success_rate: f64) -> Re
 
 pub fn write_run_page(dir: &Path, out: Option<PathBuf>) -> Result<PathBuf> {
     let out = out.unwrap_or_else(|| dir.join(REPORT_FILE));
-    write_file(&out, &run_page(&Run::load(dir)?))?;
+    write_file(&out, run_page(&Run::load(dir)?))?;
     Ok(out)
 }
 
@@ -63,9 +63,9 @@ pub fn write_comparison(dirs: &[PathBuf], success_rate: f64, out: &Path) -> Resu
     runs.iter_mut().for_each(count_chosen_success);
     tell_apart(&mut runs);
     let summary = comparison_summary(&runs, success_rate);
-    write_file(out, &comparison_page(&runs, success_rate))?;
-    write_file(&out.with_extension("curves.svg"), &learning_curves_svg(&runs))?;
-    write_file(&out.with_extension("table.md"), &summary.to_markdown())?;
+    write_file(out, comparison_page(&runs, success_rate))?;
+    write_file(&out.with_extension("curves.svg"), learning_curves_svg(&runs))?;
+    write_file(&out.with_extension("table.md"), summary.to_markdown())?;
     write_file(&out.with_extension("table.json"), &serde_json::to_string_pretty(&summary)?)?;
     Ok(Report { page: out.into(), summary: Some(summary) })
 }

@@ -74,7 +74,10 @@ impl Request {
 
     /// Changes one setting, as `--set KEY=VALUE` does.
     pub fn set(mut self, key: &str, value: impl Display) -> Self {
-        self.edits.push(Edit::Set { key: key.trim().into(), value: value.to_string() });
+        match (key.trim(), value.to_string()) {
+            ("task", name) => self.task = Some(name),
+            (key, value) => self.edits.push(Edit::Set { key: key.into(), value }),
+        }
         self
     }
 
@@ -108,8 +111,12 @@ impl Request {
     }
 
     /// Puts the settings of an earlier run before its own, but for those that belong to that run's
-    /// task if this asks for another.
-    pub(crate) fn after(&self, mut earlier: Table, source: Option<PathBuf>) -> Result<Self> {
+    /// task if this asks for another. Also gives that run's setup.
+    pub(crate) fn after(
+        &self,
+        mut earlier: Table,
+        source: Option<PathBuf>,
+    ) -> Result<(Self, Setup)> {
         earlier.remove("from");
         let with = |earlier: &Table, edits: &[Edit]| {
             let first = Edit::Table(earlier.clone(), source.clone());
@@ -123,7 +130,7 @@ impl Request {
         } else if limit(&now) != limit(&before) {
             earlier.remove("time_limit");
         }
-        Ok(with(&earlier, &self.edits))
+        Ok((with(&earlier, &self.edits), before))
     }
 
     /// All that it says before there is a task.
@@ -146,10 +153,7 @@ impl Request {
                 Edit::Set { .. } => {}
             }
         }
-        Ok(Setup {
-            task: self.task.clone().filter(|_| !self.sets("task")).unwrap_or(setup.task),
-            ..setup
-        })
+        Ok(Setup { task: self.task.clone().unwrap_or(setup.task), ..setup })
     }
 
     /// The base for `task` with all changes, not yet checked. Some defaults follow the time limit, so

@@ -1,6 +1,6 @@
 //! A run's settings, and how a request becomes them.
 
-use std::path::{self, Path, PathBuf};
+use std::path::{self, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use maxent_gym::EnvOptions;
@@ -8,7 +8,7 @@ use maxent_replay::HerStrategy;
 use maxent_train::{Checkpoint, Config, Task, Trainer, typed_value};
 use toml::{Table, Value};
 
-use crate::{Backend, Base, CHECKPOINT_FILE, Lab, Request};
+use crate::{Backend, Base, Lab, Request, opened::Opened};
 
 /// The settings that a [`Config`] leaves to its caller.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -165,22 +165,20 @@ impl Settings {
 impl Lab {
     /// The settings that a run of `request` would have. It starts the task to find them.
     pub fn settings(&self, request: &Request) -> Result<Settings> {
-        Ok(self.settle(request, None)?.1)
+        self.settle(request, &mut Opened::default())
     }
 
     /// The task that `request` asks for.
     pub fn open_task(&self, request: &Request) -> Result<Task> {
-        Ok(self.settle(request, None)?.0)
+        let mut opened = Opened::default();
+        let settings = self.settle(request, &mut opened)?;
+        opened.take_task(self, &settings.setup)
     }
 
-    /// Starts the task, unless `spare` is the same, and settles and checks every setting.
-    pub(crate) fn settle(
-        &self,
-        request: &Request,
-        spare: Option<Task>,
-    ) -> Result<(Task, Settings)> {
+    /// Settles and checks every setting, and leaves what it opened for that in `opened`.
+    pub(crate) fn settle(&self, request: &Request, opened: &mut Opened) -> Result<Settings> {
         let from = request.changed(Setup::default())?.from;
-        let trained = from.as_deref().map(open_trained).transpose()?;
+        let trained = from.as_deref().map(|from| opened.take_trained(from)).transpose()?;
         let request = match &trained {
             Some(trained) => {
                 ensure!(
@@ -189,39 +187,31 @@ impl Lab {
                 );
                 let config = trained.config_to_start_from();
                 let inherited = Settings { config, ..Settings::of_checkpoint(trained)? };
-                &request.after(inherited.to_table(), None)?
+                &request.after(inherited.to_table(), None)?.0
             }
             None => request,
         };
         let setup = request.setup()?;
-        let spare =
-            spare.filter(|task| task.name() == setup.task && task.options() == setup.env.to_toml());
-        let mut task = spare.map_or_else(|| self.make_task(&setup, false), Ok)?;
+        let mut task = opened.take_task(self, &setup)?;
         task.reset_time_limit();
-        if let Some((trained, from)) = trained.zip(from) {
+        opened.trained = from.zip(trained);
+        if let Some((from, trained)) = &opened.trained {
             let fits = task.conform_to(trained.spec(), trained.layout());
             fits.with_context(|| format!("cannot start from {}", from.display()))?;
         }
         let config = request.config(&mut task)?;
         config.check(task.spec())?;
-        Ok((task, Settings { setup, config }))
+        opened.task = Some((setup.clone(), task));
+        Ok(Settings { setup, config })
     }
 
-    /// A new run of `task`.
-    pub(crate) fn trainer(&self, task: Task, settings: &Settings) -> Result<Trainer> {
-        let (builder, config) =
-            (self.builder(task, settings.setup.device)?, settings.config.clone());
-        Ok(match &settings.setup.from {
-            Some(from) => builder.start_from(open_trained(from)?, config)?,
+    /// A new run.
+    pub(crate) fn trainer(&self, mut opened: Opened, settings: &Settings) -> Result<Trainer> {
+        let Settings { setup, config } = settings.clone();
+        let builder = self.builder(opened.take_task(self, &setup)?, setup.device)?;
+        Ok(match &setup.from {
+            Some(from) => builder.start_from(opened.take_trained(from)?, config)?,
             None => builder.start(config)?,
         })
     }
-}
-
-/// The checkpoint at `path`, which is its file or its run's directory.
-fn open_trained(path: &Path) -> Result<Checkpoint> {
-    let file = if path.is_file() { path.into() } else { path.join(CHECKPOINT_FILE) };
-    Checkpoint::open(file).with_context(|| {
-        format!("`from` needs the directory of a run that has its {CHECKPOINT_FILE}, since a policy alone cannot train on")
-    })
 }

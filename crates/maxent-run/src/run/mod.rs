@@ -216,10 +216,9 @@ impl<'lab> Run<'lab> {
         let failed = "cannot save the run; any earlier checkpoint is intact";
         self.trainer.save(self.directory.checkpoint()).context(failed)?;
         self.trainer.policy()?.save(self.directory.join(POLICY_FILE))?;
-        self.trainer
-            .best_policy()?
-            .iter()
-            .try_for_each(|best| best.save(self.directory.join(BEST_FILE)))?;
+        if let Some(best) = self.trainer.best_policy_bytes() {
+            write_file(&self.directory.join(BEST_FILE), best)?;
+        }
         Ok(self.record().save(&*self.directory)?)
     }
 

@@ -7,26 +7,26 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use maxent_report::RunRecord;
-use maxent_train::{Change, Checkpoint, Task, Trainer};
+use maxent_train::{Change, Checkpoint, Trainer};
 
 use super::{Outcome, Run, RunDirectory};
-use crate::{CHECKPOINT_FILE, CONFIG_FILE, Lab, Request, Settings, Setup};
+use crate::{CHECKPOINT_FILE, CONFIG_FILE, Lab, Request, Settings, Setup, opened::Opened};
 
 impl Lab {
     /// Trains the run that `request` asks for in `dir`, to its end. If it is there already it goes on,
     /// with any larger budget, so a program that was stopped can simply be run again.
     pub fn train(&self, dir: impl AsRef<Path>, request: &Request) -> Result<Outcome> {
-        let started = Instant::now();
-        let (task, settings) = self.settle(request, None)?;
+        let (started, mut opened) = (Instant::now(), Opened::default());
+        let settings = self.settle(request, &mut opened)?;
         let directory = RunDirectory::lock(dir.as_ref().into(), self)?;
-        self.as_planned(directory, Some(task), &settings, settings.variant(), started)?.train()
+        self.as_planned(directory, opened, &settings, settings.variant(), started)?.train()
     }
 
     /// Starts a run in `dir`, unless that would overwrite anything, or else in a new one under `runs/`.
     pub fn start(&self, dir: Option<PathBuf>, request: &Request) -> Result<Run<'_>> {
-        let started = Instant::now();
-        let (task, settings) = self.settle(request, None)?;
-        let trainer = self.trainer(task, &settings)?;
+        let (started, mut opened) = (Instant::now(), Opened::default());
+        let settings = self.settle(request, &mut opened)?;
+        let trainer = self.trainer(opened, &settings)?;
         let directory = match dir {
             Some(path) => RunDirectory::for_new_run(path, self)?,
             None => RunDirectory::numbered(&settings.setup.task, self)?,
@@ -41,7 +41,7 @@ impl Lab {
         ensure!(!changes.sets("from"), "`from` is for a new run: `maxent train --from DIR`");
         let directory = RunDirectory::of_existing_run(dir.as_ref().into(), self)?;
         let (mut trainer, settings, changed) =
-            self.reopen(&directory, None, |Settings { setup, config }| {
+            self.reopen(&directory, Opened::default(), |Settings { setup, config }| {
                 let asked = changes.changed(setup.clone())?;
                 asked.check_same_task(&setup)?;
                 Ok(Settings { setup: asked, config: changes.applied_to(config)? })
@@ -60,16 +60,16 @@ impl Lab {
     pub(crate) fn as_planned(
         &self,
         directory: RunDirectory,
-        task: Option<Task>,
+        opened: Opened,
         planned: &Settings,
         variant: String,
         started: Instant,
     ) -> Result<Run<'_>> {
         let trainer = if directory.holds_run() {
-            self.reopen(&directory, task, |stored| follow_plan(stored, planned))?.0
+            self.reopen(&directory, opened, |stored| follow_plan(stored, planned))?.0
         } else {
             directory.refuse_to_overwrite()?;
-            self.trainer(task.map_or_else(|| self.make_task(&planned.setup, false), Ok)?, planned)?
+            self.trainer(opened, planned)?
         };
         Run::new(self, trainer, directory, variant, planned.setup.clone(), started)
     }
@@ -79,15 +79,14 @@ impl Lab {
     fn reopen(
         &self,
         directory: &RunDirectory,
-        task: Option<Task>,
+        mut opened: Opened,
         change: impl FnOnce(Settings) -> Result<Settings>,
     ) -> Result<(Trainer, Settings, Vec<Change>)> {
         if !directory.checkpoint().exists() {
             directory.refuse_to_go_back(None)?;
-            let (task, settings) =
-                self.settle(&Request::default().file(directory.join(CONFIG_FILE))?, task)?;
-            let settings = change(settings)?;
-            return Ok((self.trainer(task, &settings)?, settings, Vec::new()));
+            let request = Request::default().file(directory.join(CONFIG_FILE))?;
+            let settings = change(self.settle(&request, &mut opened)?)?;
+            return Ok((self.trainer(opened, &settings)?, settings, Vec::new()));
         }
         let mut checkpoint = Checkpoint::open(directory.checkpoint())?;
         directory.refuse_to_go_back(Some(checkpoint.steps()))?;
@@ -100,7 +99,7 @@ impl Lab {
         }
         let settings = change(settings)?;
         let changes = checkpoint.reconfigure(settings.config.clone())?;
-        let task = task.map_or_else(|| self.make_task(&settings.setup, false), Ok)?;
+        let task = opened.take_task(self, &settings.setup)?;
         Ok((self.builder(task, settings.setup.device)?.resume(checkpoint)?, settings, changes))
     }
 }

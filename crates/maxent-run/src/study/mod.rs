@@ -20,6 +20,7 @@ pub use shard::Shard;
 
 use crate::{
     InUse, Lab, REPORT_FILE, Report,
+    opened::Opened,
     report::write_comparison,
     run::{RunDirectory, is_finished_as_planned},
     text::{describe, score},
@@ -104,7 +105,8 @@ impl Lab {
         if is_finished_as_planned(&directory, settings) {
             return Ok(FINISHED.into());
         }
-        let mut run = self.as_planned(directory, None, settings, variant.clone(), started)?;
+        let mut run =
+            self.as_planned(directory, Opened::default(), settings, variant.clone(), started)?;
         run.label = format!("{}: ", path.display());
         let was_finished = run.trainer().is_finished();
         let outcome = run.train()?;

@@ -13,7 +13,9 @@ use serde::Deserialize;
 use toml::Table;
 
 use super::grid::Grid;
-use crate::{Base, DEFAULT_SUCCESS_RATE, Lab, Request, Settings, files::read_toml, run::slug};
+use crate::{
+    Base, DEFAULT_SUCCESS_RATE, Lab, Request, Settings, files::read_toml, opened::Opened, run::slug,
+};
 
 const MOST_RUNS: usize = 100_000;
 /// In bytes, as file systems have it.
@@ -81,7 +83,7 @@ impl Plan {
             bail!("`task_settings` names `{stray}`, which is not among `tasks`");
         }
 
-        let (mut cells, mut spare) = (Vec::new(), None);
+        let (mut cells, mut opened) = (Vec::new(), Opened::default());
         for task_name in &file.tasks {
             for (variant, index) in
                 file.variants.iter().flat_map(|one| (0..grid.size()).map(move |index| (one, index)))
@@ -103,15 +105,15 @@ impl Plan {
                     );
                     request = request.table(layer.clone());
                 }
-                let settled = lab.settle(&request, spare.take());
-                let (task, mut settings) =
+                let settled = lab.settle(&request, &mut opened);
+                let mut settings =
                     settled.with_context(|| format!("variant `{name}` on {task_name}"))?;
                 // A comparison needs whole evaluations, at the same steps in every run.
                 if settings.config.eval.every == EvalConfig::AUTO_EVERY {
                     settings.config.eval.every = EvalConfig::USUAL_INTERVAL;
                 }
+                let (_, task) = opened.task.as_ref().expect("it is open once it is settled");
                 cells.push((settings, Arc::new(task.spec().clone()), name, folder));
-                spare = Some(task);
             }
         }
 

@@ -4,6 +4,7 @@ use burn::tensor::Tensor;
 use maxent_loss::{categorical_entropy, discrete_actor_loss};
 use maxent_nets::{AnyNetwork, Head};
 
+use super::parts::Parts;
 use crate::agent::{Agent, Choices, Critics, Model, State, Temperature, Turn, Update};
 
 #[derive(Clone)]
@@ -12,6 +13,8 @@ pub struct DiscreteSac {
     pub critics: Critics,
     pub temperature: Temperature,
     pub choices: Choices,
+    /// If an action has several.
+    pub parts: Option<Parts>,
 }
 
 impl Agent for DiscreteSac {
@@ -26,15 +29,23 @@ impl Agent for DiscreteSac {
         let next = at(&batch.next_inputs);
         let passed = batch.passed.as_ref().map(|passed| categorical_entropy(at(&passed.inputs)));
         let bonus = self.temperature.bonus(turn, categorical_entropy(next.clone()), passed);
-        let (mut update, q) = self.critics.learn_choices(turn, |_| (next.exp(), bonus));
+        let (asked, next) = match &self.parts {
+            Some(parts) => parts.for_critics(batch, next.exp()),
+            None => (batch.clone(), next.exp()),
+        };
+        let asked = Turn { batch: asked, ..*turn };
+        let (mut update, q) = self.critics.learn_choices(&asked, |_| (next, bonus));
         if !turn.steps_policy {
             return update;
         }
 
         let actor = self.actor.training();
         let log_probs = self.choices.log_probs(&actor, &batch.inputs);
-        let q = self.critics.mix().apply(q).squeeze_dim(0);
-        let loss = discrete_actor_loss(q, log_probs.clone(), alpha).mean();
+        let [q, counted] = match &self.parts {
+            Some(parts) => parts.for_actor(batch, &self.critics, log_probs.clone()),
+            None => [self.critics.mix().apply(q).squeeze_dim(0), log_probs.clone()],
+        };
+        let loss = discrete_actor_loss(q, counted, alpha).mean();
         update.actor_loss = Some(self.actor.descend(actor, loss, turn));
 
         let entropy = update.entropy.insert(categorical_entropy(log_probs.without_autodiff()));
@@ -67,6 +78,10 @@ impl Agent for DiscreteSac {
 
     fn alpha(&self) -> Option<Tensor<1>> {
         Some(self.temperature.alpha())
+    }
+
+    fn needs_noise(&self) -> bool {
+        self.parts.is_some()
     }
 
     fn can_be_captured(&self) -> bool {

@@ -2,7 +2,7 @@
 
 mod ddpg;
 mod discrete_sac;
-mod multi_discrete_sac;
+mod parts;
 mod sac;
 mod soft_q;
 
@@ -39,16 +39,10 @@ pub fn built_in(
             noise: config.exploration.noise as f32,
         }),
         (_, []) => Box::new(sac::Sac { actor, critics, temperature }),
-        (_, [_]) => Box::new(discrete_sac::DiscreteSac { actor, critics, temperature, choices }),
-        _ => {
-            let parts = multi_discrete_sac::Parts::new(&spec.actions, device);
-            Box::new(multi_discrete_sac::MultiDiscreteSac {
-                actor,
-                critics,
-                temperature,
-                choices,
-                parts,
-            })
+        (_, [_, others @ ..]) => {
+            let parts = (!others.is_empty())
+                .then(|| parts::Parts::new(&spec.actions, choices.clone(), device));
+            Box::new(discrete_sac::DiscreteSac { actor, critics, temperature, choices, parts })
         }
     }
 }

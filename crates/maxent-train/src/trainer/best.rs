@@ -20,14 +20,20 @@ impl Trainer {
     pub fn best_policy(&self) -> Result<Option<Policy>, TrainError> {
         let own = Some(self.learner().policy_network())
             .filter(|network| network.downcast::<DenseStack>().is_none());
-        let open = |best: &Best| Policy::from_bytes(&best.policy, own, &self.device);
-        Ok(self.progress.best.as_ref().map(open).transpose()?)
+        let open = |bytes| Policy::from_bytes(bytes, own, &self.device);
+        Ok(self.best_policy_bytes().map(open).transpose()?)
     }
 
-    /// Keeps the present policy unless an earlier one beats its `evaluation`. At the end of a run,
+    /// The [best policy](Self::best_policy) as its file holds it.
+    pub fn best_policy_bytes(&self) -> Option<&[u8]> {
+        self.progress.best.as_ref().map(|best| &*best.policy)
+    }
+
+    /// Keeps the `present` policy unless an earlier one beats its `evaluation`. At the end of a run,
     /// one that was judged on fewer episodes is first evaluated again, by the `whole` plan.
     pub(super) fn keep_best(
         &mut self,
+        present: &Policy,
         evaluation: &Evaluation,
         whole: Option<&Plan>,
     ) -> Result<(), TrainError> {
@@ -44,7 +50,7 @@ impl Trainer {
                 best.evaluation = Some(rival);
             }
             _ => {
-                let (policy, evaluation) = (self.policy()?.to_bytes(), Some(evaluation.clone()));
+                let (policy, evaluation) = (present.to_bytes(), Some(evaluation.clone()));
                 self.progress.best = Some(Best { policy, evaluation });
             }
         }

@@ -15,7 +15,9 @@ impl Trainer {
     /// It uses copies of the task, and so leaves training alone, if they start and repeat a recent
     /// training episode. Otherwise it borrows the first training environment.
     pub fn evaluate(&mut self) -> Result<Evaluation, TrainError> {
-        self.evaluate_by(&self.plan(), &self.policy()?)
+        let policy = self.policy()?;
+        self.try_copies(&policy)?;
+        self.evaluate_by(&self.plan(), &policy)
     }
 
     /// The evaluator of this run on copies of its task, which start on first use.
@@ -82,9 +84,11 @@ impl Trainer {
     fn evaluate_and_keep_best(&mut self) -> Result<Evaluation, TrainError> {
         let (is_last, whole) = (self.steps() >= self.config.steps, self.plan());
         let plan = if is_last { whole.clone() } else { whole.clone().on_the_way(&self.config) };
-        let evaluation = self.evaluate_by(&plan, &self.policy()?)?;
+        let policy = self.policy()?;
+        self.try_copies(&policy)?;
+        let evaluation = self.evaluate_by(&plan, &policy)?;
         let ends_run = is_last || Aim::of(&self.config).is_reached_by(&evaluation);
-        self.keep_best(&evaluation, ends_run.then_some(&whole))?;
+        self.keep_best(&policy, &evaluation, ends_run.then_some(&whole))?;
         Ok(evaluation)
     }
 
@@ -109,24 +113,26 @@ impl Trainer {
         policy: &Policy,
     ) -> Result<Evaluation, TrainError> {
         if self.has_copies() {
-            let fault = self.fault_of_copies(&self.policy()?)?;
-            // An interrupt makes any copy fail.
-            (!self.unsaved.interrupt.is_raised()).ok_or(TrainError::Interrupted)?;
-            if fault.is_none() {
-                return plan.evaluate(&mut self.evaluator()?.envs, policy);
-            }
-            (self.unsaved.no_copies, self.unsaved.evaluator) = (fault, None);
+            return plan.evaluate(&mut self.evaluator()?.envs, policy);
         }
         self.guarded(|trainer| trainer.experience.lend(|env| plan.evaluate(env, policy)))?
     }
 
-    fn fault_of_copies(&mut self, policy: &Policy) -> Result<Option<Warning>, TrainError> {
-        match self.evaluator() {
-            Ok(copies) => {
-                Ok((!copies.repeats_training_of(policy)?).then_some(Warning::CopiesDiffer))
-            }
-            Err(TrainError::Env(cause)) => Ok(Some(Warning::SingleInstance(cause.to_string()))),
-            Err(error) => Err(error),
+    /// Gives up the copies of the task unless they repeat an episode of the `present` policy's training.
+    fn try_copies(&mut self, present: &Policy) -> Result<(), TrainError> {
+        if !self.has_copies() {
+            return Ok(());
         }
+        let fault = match self.evaluator() {
+            Ok(copies) => (!copies.repeats_training_of(present)?).then_some(Warning::CopiesDiffer),
+            Err(TrainError::Env(cause)) => Some(Warning::SingleInstance(cause.to_string())),
+            Err(error) => return Err(error),
+        };
+        // An interrupt makes any copy fail.
+        (!self.unsaved.interrupt.is_raised()).ok_or(TrainError::Interrupted)?;
+        if fault.is_some() {
+            (self.unsaved.no_copies, self.unsaved.evaluator) = (fault, None);
+        }
+        Ok(())
     }
 }
