@@ -18,7 +18,7 @@ fn a_run_goes_on_alike_on_every_backend() {
         ("pendulum", &format!("{MODERN}\nlr = 1e-3")),
         ("cartpole", &format!("{MODERN}\nlr = 1e-3\nalgo = 'soft-q'")),
     ] {
-        let mut trainer = start(named(task), changes);
+        let mut trainer = start(named(task), &format!("read_every = 3\n{changes}"));
         step_to(&mut trainer, 60);
         trainer.save(&path).unwrap();
         let saved = weights(&trainer.learner().critics());

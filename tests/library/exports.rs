@@ -151,11 +151,14 @@ fn every_kind_of_policy_is_saved_whole() {
 #[ignore = "needs Python with onnx and onnxruntime"]
 fn onnxruntime_gives_the_actions_of_the_live_policy() {
     for policy in one_policy_of_each_kind().into_iter().chain([half_throttle()]) {
-        let mut inputs = Rng::new(0).normals(200 * policy.spec().input_dim());
-        inputs.iter_mut().step_by(17).for_each(|input| *input *= 1e3);
-        let exported = exported_actions(&policy, OnnxOptions::default(), &inputs);
-        let live = numbers(policy.act_on_rows(&inputs).unwrap());
-        assert_close(&exported, &live, 1e-5, format_args!("{:?}", policy.head()));
+        // One policy takes its inputs raw, and near 1,000 an f32 is rounded by 6e-5.
+        for (wild, tolerance) in [(1.0, 1e-5), (1e3, 1e-4)] {
+            let mut inputs = Rng::new(0).normals(200 * policy.spec().input_dim());
+            inputs.iter_mut().step_by(17).for_each(|input| *input *= wild);
+            let exported = exported_actions(&policy, OnnxOptions::default(), &inputs);
+            let live = numbers(policy.act_on_rows(&inputs).unwrap());
+            assert_close(&exported, &live, tolerance, format_args!("{:?}", policy.head()));
+        }
     }
 }
 

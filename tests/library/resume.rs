@@ -61,6 +61,28 @@ fn stopping_changes_nothing_in_bf16_with_a_falling_rate() {
 }
 
 #[test]
+fn stopping_changes_nothing_between_two_readings_of_the_learner() {
+    for (task, changes) in [("push", "updates_per_step = 1.5"), ("bit-flip-6", "algo = 'soft-q'")] {
+        assert_resumes_exactly(task, &format!("read_every = 7\ntime_limit = 13\n{changes}"), 90, 1);
+    }
+}
+
+#[test]
+fn the_policy_acts_as_it_was_last_read_and_errors_wait_for_that() {
+    let changes = |every: u64| format!("replay = 'per'\ntime_limit = 20\nread_every = {every}");
+    let [mut late, mut never] =
+        [30, 1000].map(|every| start(built_in("pendulum"), &changes(every)));
+    let mut alike_at = |steps| {
+        let [late, never] = [&mut late, &mut never].map(|trainer| {
+            step_to(trainer, steps);
+            (trainer.replay().priorities(), trainer.metrics().train_return)
+        });
+        [late.0 == never.0, late.1 == never.1]
+    };
+    assert_eq!([49, 50, 60].map(&mut alike_at), [[true, true], [false, true], [false, false]]);
+}
+
+#[test]
 fn a_run_records_the_precision_that_it_takes() {
     let taken = |changes| start(built_in("pendulum"), changes).config().precision;
     let best = if Precision::gains_from_bf16(&cpu()) { Precision::Bf16 } else { Precision::F32 };

@@ -1,8 +1,13 @@
 //! Saves a `Vec<f32>` as one run of little-endian bytes: `#[serde(with = "maxent_core::floats")]`.
 
-use serde::{Deserialize, Deserializer, Serializer, de::Error};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
 const _: () = assert!(cfg!(target_endian = "little"), "saved files are little-endian");
+
+/// Numbers that are saved that way inside a list or a map.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Floats(#[serde(with = "self")] pub Vec<f32>);
 
 /// Writes the numbers' bytes.
 pub fn serialize<S: Serializer>(values: &[f32], serializer: S) -> Result<S::Ok, S::Error> {

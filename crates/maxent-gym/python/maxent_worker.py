@@ -116,10 +116,11 @@ class Slot:
     def step(self, data: bytes) -> bytes:
         result = maxent_task.step(self.env, self.actions.decode(data))
         observation, reward, terminated, truncated, info = result
-        success = info.get("is_success", info.get("success"))
-        success = 2 if success is None else bool(success)
+        success = None
         if info:
+            success = info.get("is_success", info.get("success"))
             self.numbers.add(info)
+        success = 2 if success is None else bool(success)
         head = STEP_HEAD.pack(reward, terminated, truncated, success, self.numbers.seen)
         note = self.goals.note(info) if self.goals else b""
         return head + self.observe(observation, info, terminated or truncated) + note

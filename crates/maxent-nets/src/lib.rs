@@ -38,4 +38,4 @@ pub use onnx::OnnxOptions;
 pub use policy::{Decision, Origin, Policy};
 pub use readout::Readout;
 pub use scaling::InputScaling;
-pub use transfer::{download, upload};
+pub use transfer::{download, download_all, upload};

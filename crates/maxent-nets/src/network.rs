@@ -47,19 +47,29 @@ impl<N: Network> Network for Vec<N> {
 ///
 /// The network must treat each row by itself, and keep no running statistics.
 pub fn forward_in_blocks(network: &impl Network, input: Tensor<2>) -> Tensor<3> {
-    let (mut places, mut parameters) = (HashMap::new(), Vec::new());
-    network.each_parameter(&mut |id, parameter| {
-        places.entry(id).or_insert_with(|| {
-            parameters.push(parameter.value());
-            parameters.len() - 1
-        });
-    });
+    let (ids, parameters) = listed(network);
     if !has_row_blocks(&parameters, input.dims()[0]) {
         return network.forward(input);
     }
     in_row_blocks(parameters, input, &|lent, rows| {
-        network.clone().map(&mut Replacer(&|id| lent[places[&id]].clone())).forward(rows)
+        network.clone().map(&mut Replacer(&|id| lent[place(&ids, id)].clone())).forward(rows)
     })
+}
+
+/// Each parameter once, in the order of the module's fields.
+fn listed(network: &dyn Erased) -> (Vec<ParamId>, Vec<Tensor<1>>) {
+    let (mut ids, mut values) = (Vec::new(), Vec::new());
+    network.each_parameter(&mut |id, parameter| {
+        if !ids.contains(&id) {
+            ids.push(id);
+            values.push(parameter.value());
+        }
+    });
+    (ids, values)
+}
+
+fn place(ids: &[ParamId], id: ParamId) -> usize {
+    ids.iter().position(|known| *known == id).expect("a module keeps its parameters' ids")
 }
 
 /// A [`Network`] of any type, seen as a list of flat parameters.
@@ -77,12 +87,7 @@ pub struct AnyNetwork {
 impl AnyNetwork {
     /// Takes `network` in inference mode.
     pub fn new(network: impl Network) -> Self {
-        let mut ids = Vec::new();
-        network.each_parameter(&mut |id, _| {
-            if !ids.contains(&id) {
-                ids.push(id);
-            }
-        });
+        let (ids, _) = listed(&network);
         Self {
             network: Arc::new(network.valid()),
             ids: ids.into(),
@@ -146,11 +151,7 @@ impl AnyNetwork {
 
     /// The values of its parameters, outside any graph.
     pub fn parameters(&self) -> Vec<Tensor<1>> {
-        let mut values = vec![None; self.ids.len()];
-        self.network.each_parameter(&mut |id, parameter| {
-            values[self.index(id)].get_or_insert_with(|| parameter.value().without_autodiff());
-        });
-        values.into_iter().flatten().collect()
+        listed(&*self.network).1.into_iter().map(Tensor::without_autodiff).collect()
     }
 
     /// The name of each parameter: the path of fields that leads to it, such as `layers.0.weight`.
@@ -158,7 +159,7 @@ impl AnyNetwork {
     pub fn parameter_names(&self) -> Vec<String> {
         let mut paths = vec![None::<String>; self.ids.len()];
         for (id, path) in self.network.paths() {
-            let known = &mut paths[self.index(id)];
+            let known = &mut paths[place(&self.ids, id)];
             *known = known.take().into_iter().chain([path]).min();
         }
         let mut uses = HashMap::new();
@@ -173,13 +174,13 @@ impl AnyNetwork {
 
     /// A copy with other parameters, of the same number and lengths, in inference mode.
     pub fn with_parameters(&self, parameters: &[Tensor<1>]) -> Self {
-        let network = self.network.replaced(&|id| parameters[self.index(id)].clone(), false);
+        let network = self.network.replaced(&|id| parameters[place(&self.ids, id)].clone(), false);
         Self { network, ids: self.ids.clone(), ..*self }
     }
 
     /// Like [`with_parameters`](Self::with_parameters), in training mode: its passes record a graph.
     pub fn training_with(&self, parameters: &[Tensor<1>]) -> Self {
-        let network = self.network.replaced(&|id| parameters[self.index(id)].clone(), true);
+        let network = self.network.replaced(&|id| parameters[place(&self.ids, id)].clone(), true);
         Self { network, ids: self.ids.clone(), ..*self }
     }
 
@@ -198,7 +199,7 @@ impl AnyNetwork {
     pub fn take_gradients(&self, gradients: &mut Gradients) -> Vec<Option<Tensor<1>>> {
         let mut sums: Vec<Option<Tensor<1>>> = vec![None; self.ids.len()];
         self.network.each_parameter(&mut |id, parameter| {
-            let sum = &mut sums[self.index(id)];
+            let sum = &mut sums[place(&self.ids, id)];
             *sum = sum
                 .take()
                 .into_iter()
@@ -206,10 +207,6 @@ impl AnyNetwork {
                 .reduce(|a, b| a + b);
         });
         sums
-    }
-
-    fn index(&self, id: ParamId) -> usize {
-        self.ids.iter().position(|known| *known == id).expect("a module keeps its parameters' ids")
     }
 }
 

@@ -92,6 +92,12 @@ impl Policy {
         Self { critics: is_built_in.then_some((critics, mix)), ..self }
     }
 
+    /// A copy that acts on another device.
+    pub fn to_device(&self, device: &Device) -> Self {
+        let device = device.clone().without_autodiff();
+        Self { network: self.network.to_device(&device), device, ..self.clone() }
+    }
+
     /// Records where in its training it was taken.
     pub fn with_origin(self, origin: Option<Origin>) -> Self {
         Self { origin, ..self }

@@ -12,6 +12,7 @@ mod adam;
 mod blueprint;
 #[cfg(feature = "flex")]
 mod cpu;
+mod descent;
 #[cfg(feature = "wgpu")]
 mod gpu;
 #[cfg(any(feature = "flex", feature = "wgpu"))]
@@ -25,7 +26,7 @@ pub mod portable;
 mod precision;
 mod sample;
 
-use burn::tensor::Tensor;
+use burn::tensor::{Device, Tensor};
 use maxent_loss::{CriticMix, ValueHead};
 
 pub use activation::Activation;
@@ -37,6 +38,7 @@ pub use blueprint::{Block, Blueprint, Initial, Linear, NORM_EPSILON, Part, Place
 pub use cpu::matrix::Matrix;
 #[cfg(feature = "flex")]
 pub use cpu::pool::limit_threads;
+pub use descent::{Descent, Stack};
 pub use layer_pool::LayerPool;
 pub use layout::StackLayout;
 pub use pass::{Pass, Statistics};
@@ -58,8 +60,7 @@ pub fn dense_stack(
     statistics: Statistics,
 ) -> Pass {
     let [batch, inputs] = input.dims();
-    assert_eq!(weights.dims(), [blueprint.weight_count()], "the weights do not fit the blueprint");
-    assert_eq!(inputs, blueprint.inputs, "the input does not fit the blueprint");
+    Stack { blueprint, weights: &weights }.assert_takes(inputs);
     match &statistics {
         Statistics::Given(given) => {
             let count = blueprint.members * blueprint.statistics_per_member();
@@ -273,6 +274,52 @@ pub fn mean_actor_loss(
     portable::mean_actor_loss(q, mix, log_prob, alpha)
 }
 
+/// The [`mean_critic_loss`] of `critics` at `input` with its gradient, found without building a graph,
+/// which is much of the time of a small update. It sees their `[critics, batch]` values.
+///
+/// `None` unless they are scalar, on flex, and have kernels and no batch norm.
+///
+/// # Panics
+/// Unless `target` is `[batch, outputs]` and `weights` is `[batch]`, or if `input` does not fit.
+pub fn critic_descent(
+    critics: Stack<'_>,
+    input: &Tensor<2>,
+    target: &Tensor<2>,
+    weights: Option<&Tensor<1>>,
+) -> Option<Descent<2>> {
+    let [batch, inputs] = input.dims();
+    critics.assert_takes(inputs);
+    let fits = target.dims()[0] == batch && weights.is_none_or(|weights| weights.dims() == [batch]);
+    assert!(fits, "the samples differ in number");
+    cfg_select! {
+        feature = "flex" => cpu::planned::critic_descent(critics, input, target, weights),
+        _ => None,
+    }
+}
+
+/// Like [`critic_descent`], for the [`mean_actor_loss`] of the actions that `actor` draws at `input`
+/// as a [`squashed_gaussian`]. It sees their `[batch]` log-probabilities.
+///
+/// # Panics
+/// If the networks, `input` and `noise` do not fit each other.
+#[cfg_attr(not(feature = "flex"), expect(unused_variables))]
+pub fn actor_descent(
+    [actor, critics]: [Stack<'_>; 2],
+    mix: CriticMix,
+    [input, noise]: [&Tensor<2>; 2],
+    alpha: &Tensor<1>,
+) -> Option<Descent<1>> {
+    let ([batch, inputs], [rows, actions]) = (input.dims(), noise.dims());
+    actor.assert_takes(inputs);
+    critics.assert_takes(inputs + actions);
+    let head = [actor.blueprint.members, batch, actor.blueprint.outputs()];
+    assert_eq!(head, [1, rows, 2 * actions], "the actor does not fit the noise");
+    cfg_select! {
+        feature = "flex" => cpu::planned::actor_descent([actor, critics], mix, [input, noise], alpha),
+        _ => None,
+    }
+}
+
 #[track_caller]
 fn assert_one_value_for_each(q: &Tensor<3>, samples: &Tensor<1>) {
     assert_eq!(q.dims()[1..], [samples.dims()[0], 1], "q does not have one value for each sample");
@@ -315,4 +362,17 @@ pub fn memory_id(tensor: &Tensor<1>) -> Option<usize> {
         return Some(gpu::memory_id(tensor));
     }
     None
+}
+
+/// The CPU's device, if `device` is a GPU and this build has the kernels for both.
+pub fn cpu_beside(device: &Device) -> Option<Device> {
+    cfg_select! {
+        all(feature = "flex", feature = "wgpu") => {
+            gpu::is_wgpu(&device.clone().without_autodiff()).then(Device::flex)
+        }
+        _ => {
+            let _ = device;
+            None
+        }
+    }
 }

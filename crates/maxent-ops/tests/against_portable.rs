@@ -5,8 +5,8 @@ use burn::tensor::{Device, Tensor, TensorData, Tolerance};
 use maxent_core::Rng;
 use maxent_loss::{CriticMix, ValueHead};
 use maxent_ops::{
-    Activation, Adam, Block, Blueprint, Linear, Polyak, Precision, Sample, StackLayout, Statistics,
-    portable,
+    Activation, Adam, Block, Blueprint, Linear, Polyak, Precision, Sample, Stack, StackLayout,
+    Statistics, portable,
 };
 
 /// Each device that has kernels.
@@ -133,6 +133,50 @@ fn the_other_activations_agree_with_and_without_norms() {
                 assert_stacks_agree(&blueprint, (40, Some(20)), tracked);
             }
         }
+    }
+}
+
+#[test]
+fn planned_gradients_are_those_of_autodiff() {
+    let mut rng = Rng::new(0);
+    for (members, layer_norm, batch, [inputs, actions], mix) in [
+        (2, false, 100, [3, 1], CriticMix::Min),
+        (3, true, 37, [9, 4], CriticMix::Mean),
+        (1, true, 1, [1, 2], CriticMix::Min),
+        (2, false, 9001, [5, 2], CriticMix::Min),
+    ] {
+        let hidden = vec![64, 50];
+        let layout =
+            StackLayout { members, inputs: inputs + actions, hidden, outputs: 1, layer_norm };
+        let actor = StackLayout { members: 1, inputs, outputs: 2 * actions, ..layout.clone() };
+        let blueprints: [Blueprint; 2] = [actor.into(), layout.into()];
+        let weights = blueprints.each_ref().map(|one| random(&mut rng, [one.weight_count()], 0.15));
+        let stacks = [0, 1].map(|at| Stack { blueprint: &blueprints[at], weights: &weights[at] });
+        let [input, noise, pairs, target] = [inputs, actions, inputs + actions, 1]
+            .map(|width| random(&mut rng, [batch, width], 1.0));
+        let [shares, alpha] = [batch, 1].map(|len| random(&mut rng, [len], 1.0).abs());
+        let forward = |at: usize, weights: &Tensor<1>, input| {
+            let statistics = Statistics::OfBatch { shown: batch };
+            portable::dense_stack(&blueprints[at], weights.clone(), input, statistics).output
+        };
+        let compare = |found: [Tensor<1>; 3], own: Tensor<1>, loss: Tensor<1>, seen: Tensor<1>| {
+            let expected = [loss.clone(), own.grad(&loss.backward()).unwrap(), seen];
+            assert_close(&found.map(Tensor::into_data), &expected.map(Tensor::into_data));
+        };
+
+        let found = maxent_ops::critic_descent(stacks[1], &pairs, &target, Some(&shares)).unwrap();
+        let own = tracked(weights[1].clone(), true);
+        let q = forward(1, &own, pairs);
+        let loss = portable::mean_critic_loss(q.clone(), target.squeeze_dim(1), Some(shares));
+        compare([found.loss, found.gradient, found.seen.reshape([-1])], own, loss, q.reshape([-1]));
+
+        let found = maxent_ops::actor_descent(stacks, mix, [&input, &noise], &alpha).unwrap();
+        let own = tracked(weights[0].clone(), true);
+        let head = forward(0, &own, input.clone()).squeeze_dim(0);
+        let Sample { action, log_prob } = portable::squashed_gaussian(head, noise);
+        let q = forward(1, &weights[1], portable::join_columns(input, action));
+        let loss = portable::mean_actor_loss(q, mix, log_prob.clone(), alpha);
+        compare([found.loss, found.gradient, found.seen], own, loss, log_prob);
     }
 }
 

@@ -10,7 +10,7 @@ use std::{
 };
 
 use crc32c::Crc32cWriter;
-use maxent_core::{BoxedError, EnvSpec, Layout, floats, write_atomically};
+use maxent_core::{BoxedError, EnvSpec, Layout, floats::Floats, write_atomically};
 use maxent_nets::{download, upload};
 use serde::{Deserialize, Serialize};
 
@@ -61,10 +61,6 @@ struct Standing {
     #[serde(flatten)]
     seen: Seen,
 }
-
-#[derive(Serialize, Deserialize)]
-#[serde(transparent)]
-struct Floats(#[serde(with = "floats")] Vec<f32>);
 
 /// A saved run whose checksum has been verified, ready for [`Trainer::resume`].
 pub struct Checkpoint {
@@ -284,6 +280,7 @@ impl Trainer {
     /// Writes everything needed to go on to `path`, replacing any file there all at once.
     pub fn save(&mut self, path: impl AsRef<Path>) -> Result<(), TrainError> {
         self.check_saveable()?;
+        self.read(false)?;
         write(self, path.as_ref())
     }
 }

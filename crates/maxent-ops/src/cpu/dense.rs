@@ -18,6 +18,8 @@ use crate::{
 
 /// Below this many multiplications, handing a block to another thread costs more than it saves.
 const SMALLEST_SHARED_BLOCK: usize = 30_000;
+/// Below this many, so does waking that thread.
+const SMALLEST_WAKING_BLOCK: usize = 2_000_000;
 /// Each block reads all its member's weights and writes a gradient for them, so blocks are cut
 /// finer than two cores need only where they keep this many rows and multiplications.
 const EFFICIENT_ROWS: usize = 128;
@@ -39,10 +41,36 @@ pub fn dense_stack(
     let kept = (weights.values.clone(), input.values.clone());
     let shape = [plan.members, plan.shown, plan.outputs];
     let output = bridge::result(output, shape, [&weights, &input], move |gradient| {
-        plan.backward(kept.0.as_slice(), kept.1.as_slice(), blocks, gradient, wanted)
+        let own = |block: &mut Block| (Scratch::copy_of(&gradient[plan.output_of(block)]), ());
+        plan.backward(kept.0.as_slice(), kept.1.as_slice(), blocks, wanted, own).0
     });
     let count = measured.len();
     Pass { output, statistics: (count > 0).then(|| bridge::plain(measured, [count])) }
+}
+
+/// The gradient by `weights` of a loss that is a sum over rows, with one meeting of the threads.
+/// `loss` is given each block's rows and output, and replaces that by its gradient.
+///
+/// Also returns what `loss` gave, member after member and in the order of the rows.
+pub fn descent<T: Send>(
+    stack: Layers,
+    [weights, input]: [&[f32]; 2],
+    loss: impl Fn(Range<usize>, &mut [f32]) -> T + Sync,
+) -> (Vec<f32>, Vec<T>) {
+    let shown = input.len() / stack.inputs;
+    let plan = Plan::new(stack, shown, Statistics::OfBatch { shown });
+    let forward = |block: &mut Block| {
+        let mut output = Scratch::new(plan.output_of(block).len());
+        let (operands, moments) = (plan.operands(block, weights, input), Moments::Given(&[]));
+        block.hidden =
+            member::forward(&plan.layers, plan.precision, operands, moments, &mut output);
+        let seen = loss(block.rows.clone(), &mut output);
+        (output, seen)
+    };
+    let wanted = Wanted { weights: true, input: false };
+    let ([gradient, _], seen) =
+        plan.backward(weights, input, plan.blocks().collect(), wanted, forward);
+    (gradient.expect("it was wanted"), seen)
 }
 
 /// The most blocks in each of `members` that are still efficient.
@@ -107,11 +135,20 @@ impl Plan {
     }
 
     fn for_each<T: Send>(&self, tasks: &mut [T], work: impl Fn(&mut T) + Sync) {
-        if self.rows_per_block * self.weights_per_member < SMALLEST_SHARED_BLOCK {
-            tasks.iter_mut().for_each(work);
-        } else {
-            pool::for_each(tasks, work);
+        match self.rows_per_block * self.weights_per_member {
+            ..SMALLEST_SHARED_BLOCK => tasks.iter_mut().for_each(work),
+            SMALLEST_SHARED_BLOCK..SMALLEST_WAKING_BLOCK => pool::for_each_short(tasks, work),
+            _ => pool::for_each(tasks, work),
         }
+    }
+
+    fn blocks(&self) -> impl Iterator<Item = Block> {
+        (0..self.members).flat_map(move |member| {
+            (0..self.batch).step_by(self.rows_per_block).map(move |start| {
+                let rows = start..self.batch.min(start + self.rows_per_block);
+                Block { member, rows, hidden: Vec::new() }
+            })
+        })
     }
 
     fn operands<'a>(&self, block: &Block, weights: &'a [f32], input: &'a [f32]) -> [&'a [f32]; 2] {
@@ -136,13 +173,9 @@ impl Plan {
         let mut measured = vec![0.0; self.members * to_measure];
         let (mut outputs, mut statistics) = (&mut output[..], &mut measured[..]);
         let mut tasks = Vec::new();
-        for member in 0..self.members {
-            for start in (0..self.batch).step_by(self.rows_per_block) {
-                let rows = start..self.batch.min(start + self.rows_per_block);
-                let block = Block { member, rows, hidden: Vec::new() };
-                let output = claim(&mut outputs, self.output_of(&block).len());
-                tasks.push((block, output, claim(&mut statistics, to_measure)));
-            }
+        for block in self.blocks() {
+            let output = claim(&mut outputs, self.output_of(&block).len());
+            tasks.push((block, output, claim(&mut statistics, to_measure)));
         }
         self.for_each(&mut tasks, |(block, output, statistics)| {
             let moments = match given {
@@ -159,14 +192,15 @@ impl Plan {
         ([output, measured], blocks)
     }
 
-    fn backward(
+    /// `start` gives the gradient of a block's output, and anything else that is to be returned.
+    fn backward<T: Send>(
         &self,
         weights: &[f32],
         input: &[f32],
         blocks: Vec<Block>,
-        output_gradient: &[f32],
         wanted: Wanted,
-    ) -> [Option<Vec<f32>>; 2] {
+        start: impl Fn(&mut Block) -> (Scratch, T) + Sync,
+    ) -> ([Option<Vec<f32>>; 2], Vec<T>) {
         let sized = |wanted: bool, len: usize| if wanted { len } else { 0 };
         let per_member = sized(wanted.weights, self.weights_per_member);
         let per_row = sized(wanted.input, self.inputs);
@@ -187,13 +221,12 @@ impl Plan {
                 let weights = claim(&mut weight_places[block.rows.start.min(1)], per_member);
                 let input =
                     claim(&mut input_places[block.member.min(1)], block.rows.len() * per_row);
-                (block, weights, input)
+                (block, weights, input, None)
             })
             .collect();
-        self.for_each(&mut tasks, |(block, weight_gradient, input_gradient)| {
-            let own = &output_gradient[self.output_of(block)];
-            let mut gradient = Scratch::new(own.len());
-            gradient.copy_from_slice(own);
+        self.for_each(&mut tasks, |(block, weight_gradient, input_gradient, returned)| {
+            let (gradient, besides) = start(block);
+            *returned = Some(besides);
             member::backward(
                 &self.layers,
                 self.precision,
@@ -204,9 +237,13 @@ impl Plan {
                 [wanted.weights.then_some(weight_gradient), wanted.input.then_some(input_gradient)],
             );
         });
+        let returned = tasks.into_iter().filter_map(|(.., returned)| returned).collect();
         add_parts(&mut weight_gradient, self.members, &extra_weights);
         add_parts(&mut input_gradient, 1, &extra_inputs);
-        [wanted.weights.then_some(weight_gradient), wanted.input.then_some(input_gradient)]
+        (
+            [wanted.weights.then_some(weight_gradient), wanted.input.then_some(input_gradient)],
+            returned,
+        )
     }
 }
 

@@ -10,22 +10,19 @@ use crate::{LOG_STD_RANGE, Sample};
 
 /// What the gradients need of one action.
 #[derive(Clone, Copy)]
-struct Draw {
-    action: f32,
+pub struct Draw {
+    pub action: f32,
     /// The derivative of the tanh.
     slope: f32,
     /// `std · noise`, or `None` where the deviation was clamped and so has no gradient.
     offset: Option<f32>,
 }
 
-pub fn squashed_gaussian(head: Tensor<2>, noise: Tensor<2>) -> Sample {
-    let [batch, width] = noise.dims();
-    let (head, noise) = (Operand::new(head), Values::of(noise));
-    let mut draws = Vec::with_capacity(batch * width);
-    let mut log_probs = Vec::with_capacity(batch);
-    for (head, noise) in
-        head.values.as_slice().chunks(2 * width).zip(noise.as_slice().chunks(width))
-    {
+/// The `width` actions of each row, and each row's log-probability.
+pub fn draw(head: &[f32], noise: &[f32], width: usize) -> (Vec<Draw>, Vec<f32>) {
+    let mut draws = Vec::with_capacity(noise.len());
+    let mut log_probs = Vec::with_capacity(noise.len() / width);
+    for (head, noise) in head.chunks(2 * width).zip(noise.chunks(width)) {
         let (means, log_stds) = head.split_at(width);
         let mut log_prob = 0.0;
         for ((mean, &unclamped), noise) in means.iter().zip(log_stds).zip(noise) {
@@ -44,39 +41,44 @@ pub fn squashed_gaussian(head: Tensor<2>, noise: Tensor<2>) -> Sample {
         }
         log_probs.push(log_prob);
     }
+    (draws, log_probs)
+}
 
+pub fn squashed_gaussian(head: Tensor<2>, noise: Tensor<2>) -> Sample {
+    let [batch, width] = noise.dims();
+    let head = Operand::new(head);
+    let (draws, log_probs) = draw(head.values.as_slice(), Values::of(noise).as_slice(), width);
     let actions = draws.iter().map(|draw| draw.action).collect();
     let draws = Arc::new(draws);
     let same_draws = draws.clone();
     Sample {
         action: bridge::result(actions, [batch, width], [&head], move |gradient| {
-            head_gradient(&draws, width, |row, column, draw| {
-                (gradient[row * width + column] * draw.slope, 0.0)
-            })
+            [Some(head_gradient(&draws, width, |row, column| {
+                [gradient[row * width + column], 0.0]
+            }))]
         }),
         log_prob: bridge::result(log_probs, [batch], [&head], move |gradient| {
-            head_gradient(&same_draws, width, |row, _, draw| {
-                (gradient[row] * 2.0 * draw.action, -gradient[row])
-            })
+            [Some(head_gradient(&same_draws, width, |row, _| [0.0, gradient[row]]))]
         }),
     }
 }
 
-/// `partials` gives the derivatives by the unsquashed action, and by the log deviation directly.
-fn head_gradient(
+/// `upstream` gives the gradients of the action in a row and column, and of that row's log-probability.
+pub fn head_gradient(
     draws: &[Draw],
     width: usize,
-    partials: impl Fn(usize, usize, Draw) -> (f32, f32),
-) -> [Option<Vec<f32>>; 1] {
+    upstream: impl Fn(usize, usize) -> [f32; 2],
+) -> Vec<f32> {
     let mut gradient = vec![0.0; 2 * draws.len()];
     for (row, (head, draws)) in gradient.chunks_mut(2 * width).zip(draws.chunks(width)).enumerate()
     {
-        for (column, &draw) in draws.iter().enumerate() {
-            let (by_unsquashed, by_log_std) = partials(row, column, draw);
+        for (column, draw) in draws.iter().enumerate() {
+            let [by_action, by_log_prob] = upstream(row, column);
+            let by_unsquashed = by_action * draw.slope + by_log_prob * 2.0 * draw.action;
             head[column] = by_unsquashed;
             head[width + column] =
-                draw.offset.map_or(0.0, |offset| by_unsquashed * offset + by_log_std);
+                draw.offset.map_or(0.0, |offset| by_unsquashed * offset - by_log_prob);
         }
     }
-    [Some(gradient)]
+    gradient
 }

@@ -10,11 +10,10 @@ pub fn join_columns(left: Tensor<2>, right: Tensor<2>) -> Tensor<2> {
     let width = left_width + right_width;
     let (left, right) = (Operand::new(left), Operand::new(right));
     let places = [(0, left_width), (left_width, right_width)];
-    let mut joined = vec![0.0; rows * width];
-    for (part, (start, len)) in [&left, &right].into_iter().zip(places) {
-        let into = joined.get_mut(start..).unwrap_or_default();
-        copy_rows((part.values.as_slice(), len), (into, width), len);
-    }
+    let joined = joined(
+        [(left.values.as_slice(), left_width), (right.values.as_slice(), right_width)],
+        rows,
+    );
     let tracked = [left.is_tracked(), right.is_tracked()];
     bridge::result(joined, [rows, width], [&left, &right], move |gradient| {
         [0, 1].map(|side| {
@@ -27,6 +26,16 @@ pub fn join_columns(left: Tensor<2>, right: Tensor<2>) -> Tensor<2> {
             })
         })
     })
+}
+
+/// Two matrices of `rows` rows, each with its width, side by side.
+pub fn joined([left, right]: [(&[f32], usize); 2], rows: usize) -> Vec<f32> {
+    let width = left.1 + right.1;
+    let mut joined = vec![0.0; rows * width];
+    for (part, start) in [(left, 0), (right, left.1)] {
+        copy_rows(part, (joined.get_mut(start..).unwrap_or_default(), width), part.1);
+    }
+    joined
 }
 
 /// Copies the first `len` numbers of each row. Each matrix comes with its distance between rows.

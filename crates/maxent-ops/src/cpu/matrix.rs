@@ -1,4 +1,4 @@
-use super::scratch::Scratch;
+use super::{rows, scratch::Scratch};
 use crate::Precision;
 
 /// `gemm` runs its vectors along a product's rows, and rows this short would leave them near empty.
@@ -46,6 +46,14 @@ impl<'a> Matrix<'a> {
         {
             // SAFETY: the CPU has the instructions.
             return unsafe { super::bf16::multiply(self, right, product) };
+        }
+        if self.columns == 1 {
+            // `gemm` has no vectors for it. A single row or column lies end to end either way.
+            return rows::outer_product(
+                &self.values[..self.rows],
+                &right.values[..right.columns],
+                product,
+            );
         }
         if !NARROW.contains(&right.columns) || self.rows < FEWEST_ROWS_TO_TURN {
             return self.gemm(right, product);

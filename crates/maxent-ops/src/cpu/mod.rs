@@ -13,6 +13,7 @@ mod join;
 mod losses;
 pub mod matrix;
 mod member;
+pub mod planned;
 pub mod pool;
 pub mod row_blocks;
 mod rows;

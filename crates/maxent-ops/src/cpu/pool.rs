@@ -5,6 +5,7 @@
 //! nothing, and one that finds no work yields its core and soon sleeps.
 
 use std::{
+    cell::Cell,
     hint,
     num::NonZero,
     panic::{self, AssertUnwindSafe},
@@ -29,6 +30,10 @@ static CORES: LazyLock<usize> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
 static HELPERS: Mutex<Vec<Helper>> = Mutex::new(Vec::new());
 
+thread_local! {
+    static LAST_JOB: Cell<Option<Instant>> = const { Cell::new(None) };
+}
+
 /// Limits how many threads the CPU kernels use, from one for each core. Results stay the same.
 pub fn limit_threads(threads: NonZero<usize>) {
     THREAD_LIMIT.store(threads.get(), Relaxed);
@@ -46,6 +51,17 @@ pub fn for_each<T: Send>(tasks: &mut [T], work: impl Fn(&mut T) + Sync) {
     run(shares.len(), &|share| {
         shares[share].lock().expect("a share runs once").iter_mut().for_each(&work);
     });
+    LAST_JOB.set(Some(Instant::now()));
+}
+
+/// [`for_each`], for tasks that are not worth waking a helper, which may take a simulator's core. They
+/// are shared only close upon this thread's last job.
+pub fn for_each_short<T: Send>(tasks: &mut [T], work: impl Fn(&mut T) + Sync) {
+    if LAST_JOB.get().is_some_and(|ended| ended.elapsed() < WAIT_BEFORE_SLEEPING) {
+        return for_each(tasks, work);
+    }
+    tasks.iter_mut().for_each(work);
+    LAST_JOB.set(Some(Instant::now()));
 }
 
 /// Runs `work`, which fills the cores by itself, with the helpers kept from all kernels.

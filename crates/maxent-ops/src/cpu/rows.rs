@@ -163,6 +163,20 @@ pub fn normalise_backward_on<'a, S: Simd>(
     }
 }
 
+/// Fills each row of `product` with `row` times one of `factors`.
+#[with_simd(outer_product = Arch::new())]
+#[inline(always)]
+pub fn outer_product_on<'a, S: Simd>(
+    simd: S,
+    factors: &'a [f32],
+    row: &'a [f32],
+    product: &'a mut [f32],
+) {
+    for (product, &factor) in product.chunks_exact_mut(row.len()).zip(factors) {
+        each!(simd, row.len(), [product], [row], |_, [value]| [value * factor]);
+    }
+}
+
 /// `total ← total + part`
 #[with_simd(accumulate = Arch::new())]
 #[inline(always)]

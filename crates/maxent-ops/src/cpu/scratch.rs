@@ -66,6 +66,12 @@ impl Scratch {
         let start = memory.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<f32>();
         Self { memory, start, len }
     }
+
+    pub fn copy_of(values: &[f32]) -> Self {
+        let mut copy = Self::new(values.len());
+        copy.copy_from_slice(values);
+        copy
+    }
 }
 
 impl Drop for Scratch {

@@ -8,7 +8,7 @@ use burn::{
         },
         tensor::FloatTensor,
     },
-    tensor::{DType, Shape, Tensor},
+    tensor::{DType, Device, Shape, Tensor},
 };
 use burn_cubecl::{
     CubeBackend,
@@ -30,9 +30,12 @@ pub type Queued = FloatTensor<Cube>;
 
 /// Whether the kernels can take this tensor.
 pub fn accepts<const D: usize>(tensor: &Tensor<D>) -> bool {
-    graph::plain_device(tensor).is_some_and(|device| {
-        matches!(device.as_dispatch(), DispatchDevice::Cube(CubeDevice::Wgpu(_)))
-    }) && (1..MOST_NUMBERS).contains(&tensor.shape().num_elements())
+    graph::plain_device(tensor).is_some_and(|device| is_wgpu(&device))
+        && (1..MOST_NUMBERS).contains(&tensor.shape().num_elements())
+}
+
+pub fn is_wgpu(device: &Device) -> bool {
+    matches!(device.as_dispatch(), DispatchDevice::Cube(CubeDevice::Wgpu(_)))
 }
 
 pub fn memory_id(tensor: &Tensor<1>) -> usize {

@@ -15,7 +15,7 @@ mod product;
 mod sum;
 
 pub use adam::adam_step;
-pub use bridge::{accepts, memory_id};
+pub use bridge::{accepts, is_wgpu, memory_id};
 pub use columns::constrain;
 pub use dense::{dense_stack, fits};
 pub use gaussian::squashed_gaussian;

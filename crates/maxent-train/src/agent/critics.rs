@@ -2,7 +2,10 @@ use burn::tensor::Tensor;
 use maxent_core::EnvSpec;
 use maxent_loss::{CriticMix, ValueHead};
 use maxent_nets::{AnyNetwork, Readout};
-use maxent_ops::{expectation, join_columns, mean_value_loss, mix_estimates, project};
+use maxent_ops::{
+    Descent, Stack, critic_descent, expectation, join_columns, mean_value_loss, mix_estimates,
+    project,
+};
 
 use super::{Model, State, TensorBatch, Turn, Update};
 use crate::{Config, NetworkShape};
@@ -82,6 +85,12 @@ impl Critics {
         let outputs = self.model.target().forward_beside(next_pairs.clone(), pairs.clone());
         let target = self.target_for(batch, mix_estimates(self.head, self.mix, outputs), bonus);
 
+        let planned = |stack| critic_descent(stack, &pairs, &target, batch.weights.as_ref());
+        if let Some(Descent { loss, gradient, seen: q }) = self.stack().and_then(planned) {
+            self.model.step(vec![Some(gradient)], turn);
+            let target = target.squeeze_dim(1);
+            return Update { critic_loss: loss, actor_loss: None, q, target, entropy: None };
+        }
         let training = self.model.training();
         let outputs = training.forward_beside(pairs, next_pairs);
         self.descend(training, outputs, target, turn)
@@ -118,6 +127,10 @@ impl Critics {
         let taken = outputs.reshape([critics, rows, choices, width]).gather(2, taken);
         let update = self.descend(training, taken.squeeze_dim(2), target, turn);
         (update, values.reshape([critics, rows, choices]))
+    }
+
+    pub(crate) fn stack(&self) -> Option<Stack<'_>> {
+        self.model.stack()
     }
 
     /// Their tensors.

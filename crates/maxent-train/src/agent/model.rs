@@ -1,6 +1,6 @@
 use burn::tensor::Tensor;
 use maxent_nets::{AnyNetwork, DenseStack};
-use maxent_ops::{Adam, Polyak, adam_step, constrain};
+use maxent_ops::{Adam, Polyak, Stack, adam_step, constrain};
 
 use super::Turn;
 
@@ -20,6 +20,8 @@ pub struct Model {
     targets: Vec<Tensor<1>>,
     /// The Polyak step of a copy that does not go by the turn's.
     own_tau: Option<f32>,
+    /// It is a [`DenseStack`] as it is, and not frozen.
+    is_described: bool,
 }
 
 impl Model {
@@ -28,7 +30,10 @@ impl Model {
         let weights = module.parameters();
         let adams = weights.iter().map(Adam::new).collect();
         let targets = if has_target { weights.clone() } else { Vec::new() };
-        Self { module, weights, adams, targets, own_tau: None }
+        let learns = |stack: &DenseStack| stack.weights().is_require_grad();
+        let is_described = module.readout().is_none()
+            && module.training_with(&weights).downcast().is_some_and(learns);
+        Self { module, weights, adams, targets, own_tau: None, is_described }
     }
 
     /// Starts to train `module`, and keeps an [average](Self::average) that moves `tau` of the way in
@@ -60,6 +65,12 @@ impl Model {
         self.module.training_with(&self.weights)
     }
 
+    /// The network as the planned gradients take it, if it is a described one.
+    pub(crate) fn stack(&self) -> Option<Stack<'_>> {
+        let stack = self.module.downcast::<DenseStack>().filter(|_| self.is_described)?;
+        Some(Stack { blueprint: stack.blueprint(), weights: &self.weights[0] })
+    }
+
     /// Takes one step down `loss`, moves the target if that is due, and returns the loss's value.
     pub fn descend(&mut self, training: AnyNetwork, loss: Tensor<1>, turn: &Turn) -> Tensor<1> {
         // A network that is frozen whole leaves nothing to differentiate.
@@ -82,7 +93,12 @@ impl Model {
         } else {
             drop(training);
         }
+        self.step(gradients, turn);
+        loss.without_autodiff()
+    }
 
+    /// Takes one step against the gradient of each parameter, and moves the target if that is due.
+    pub(crate) fn step(&mut self, gradients: Vec<Option<Tensor<1>>>, turn: &Turn) {
         let (mut targets, tau) = (self.targets.iter_mut(), self.own_tau.or(turn.tau));
         for ((weights, adam), gradient) in
             self.weights.iter_mut().zip(&mut self.adams).zip(gradients)
@@ -99,7 +115,6 @@ impl Model {
         if let Some(stack) = self.module.downcast::<DenseStack>() {
             constrain(stack.blueprint(), &mut self.weights[0]);
         }
-        loss.without_autodiff()
     }
 
     /// Each tensor under `name` and its parameter's name.

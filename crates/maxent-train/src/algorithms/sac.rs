@@ -2,7 +2,7 @@
 
 use burn::tensor::Tensor;
 use maxent_nets::{AnyNetwork, Head, Sample, squashed_gaussian};
-use maxent_ops::mean_actor_loss;
+use maxent_ops::{Descent, actor_descent, mean_actor_loss};
 
 use crate::agent::{Agent, Critics, Model, State, Temperature, Turn, Update};
 
@@ -32,13 +32,9 @@ impl Agent for Sac {
             return update;
         }
 
-        let actor = self.actor.training();
-        let Sample { action, log_prob } = draw(&actor, &batch.inputs, &batch.noise);
-        let q = self.critics.values(batch.inputs.clone(), action);
-        let loss = mean_actor_loss(q, self.critics.mix(), log_prob.clone(), alpha);
-        update.actor_loss = Some(self.actor.descend(actor, loss, turn));
-
-        let entropy = update.entropy.insert(-log_prob.without_autodiff());
+        let (loss, log_prob) = self.step_actor(turn, alpha);
+        update.actor_loss = Some(loss);
+        let entropy = update.entropy.insert(-log_prob);
         self.temperature.tune(entropy.clone(), turn);
         update
     }
@@ -76,6 +72,27 @@ impl Agent for Sac {
 
     fn can_be_captured(&self) -> bool {
         true
+    }
+}
+
+impl Sac {
+    /// Gives the loss, and the log-probabilities of the actions drawn.
+    fn step_actor(&mut self, turn: &Turn, alpha: Tensor<1>) -> (Tensor<1>, Tensor<1>) {
+        let (inputs, noise, mix) = (&turn.batch.inputs, &turn.batch.noise, self.critics.mix());
+        let planned = |(actor, critics)| {
+            actor_descent([actor, critics], mix, [inputs, noise.as_ref()?], &alpha)
+        };
+        if let Some(Descent { loss, gradient, seen }) =
+            self.actor.stack().zip(self.critics.stack()).and_then(planned)
+        {
+            self.actor.step(vec![Some(gradient)], turn);
+            return (loss, seen);
+        }
+        let actor = self.actor.training();
+        let Sample { action, log_prob } = draw(&actor, inputs, noise);
+        let q = self.critics.values(inputs.clone(), action);
+        let loss = mean_actor_loss(q, mix, log_prob.clone(), alpha);
+        (self.actor.descend(actor, loss, turn), log_prob.without_autodiff())
     }
 }
 

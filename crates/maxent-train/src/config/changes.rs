@@ -5,13 +5,14 @@ use std::{collections::BTreeMap, fmt};
 use super::Config;
 
 /// Nothing that a checkpoint holds depends on these. A name that ends in a dot is a whole section.
-const CHANGEABLE: [&str; 20] = [
+const CHANGEABLE: [&str; 21] = [
     "steps",
     "until_success",
     "until_return",
     "time_limit",
     "capacity",
     "precision",
+    "read_every",
     "batch",
     "lr",
     "lr_falls_after",

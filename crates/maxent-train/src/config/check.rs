@@ -47,6 +47,7 @@ impl Config {
         }
         require_within("lr_falls_after", self.lr_falls_after, 0..=LARGEST_INTEGER)?;
         require_within("lr_falls_to", self.lr_falls_to, 0.0..=1.0)?;
+        require_within("read_every", self.read_every, 0..=1000)?;
         require_within("inheritance", self.inheritance, 0.0..=1000.0)?;
         require_within("target_every", self.target_every, 1..=1_000_000)?;
         require_within("action_penalty", self.action_penalty, 0.0..=1e6)?;

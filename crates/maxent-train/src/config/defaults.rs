@@ -84,6 +84,7 @@ impl Config {
             value_units: ValueUnits::Step,
             goal_offset: true,
             precision: Precision::Auto,
+            read_every: 0,
             batch: 256,
             lr: 1e-3,
             lr_falls_after: 0,

@@ -78,6 +78,10 @@ pub struct Config {
     /// Of the matrix products in updates. A run replaces `Auto` by what it takes.
     #[serde(default)]
     pub precision: Precision,
+    /// Updates from one reading of the learner to the next. In between, actions come from the policy as
+    /// it was last read, and errors wait to reach replay. 0 means 20 on a GPU, and otherwise 1.
+    #[serde(default = "one")]
+    pub read_every: u64,
     /// Samples in each update.
     pub batch: usize,
     /// Adam's learning rate, for the networks and the temperature.

@@ -1,5 +1,7 @@
 //! Which episodes an evaluation plays, and when one is due.
 
+use std::collections::VecDeque;
+
 use maxent_core::{Env, EnvError, EnvSpec, Interrupt, Observation, Rng, Stream};
 use maxent_nets::{Decision, Policy};
 
@@ -10,6 +12,8 @@ use crate::{Config, EvalConfig, SuccessAt, TrainError, task::start_announced};
 const FULL_STEPS: usize = 10_000;
 /// Training steps for each step of the automatic evaluations on the way.
 const TRAINING_PER_EVALUATION: u64 = 10;
+/// So many episodes step in two groups, so that workers in other processes never wait for the policy.
+const FEWEST_TO_TAKE_TURNS: usize = 32;
 
 /// The steps between evaluations, once training has taken `steps` and finished `episodes`.
 pub fn interval(config: &Config, spec: &EnvSpec, steps: u64, episodes: u64) -> u64 {
@@ -164,16 +168,15 @@ impl Plan {
             });
         }
         let mut outcomes = vec![Outcome::default(); seeds.len()];
-        while !running.is_empty() {
-            if self.interrupt.is_raised() {
-                return Err(TrainError::Interrupted);
-            }
-            let decisions = self.decide(policy, &mut running)?;
-            for (Running { lane, .. }, decision) in running.iter().zip(&decisions) {
-                envs[*lane].announce_step(decision.action())?;
-            }
-            start_announced(envs)?;
-            for (episode, decision) in std::mem::take(&mut running).into_iter().zip(&decisions) {
+        let second =
+            (running.len() >= FEWEST_TO_TAKE_TURNS).then(|| running.split_off(seeds.len() / 2));
+        let mut groups = VecDeque::new();
+        for group in [running].into_iter().chain(second) {
+            groups.push_back(self.announce(envs, policy, group)?);
+        }
+        while let Some(group) = groups.pop_front() {
+            let mut running = Vec::new();
+            for (episode, decision) in group {
                 let (env, outcome) = (&mut *envs[episode.lane], &mut outcomes[episode.lane]);
                 let step = env.step(decision.action())?;
                 policy.spec().check_step(&step)?;
@@ -188,8 +191,27 @@ impl Plan {
                     outcome.info = env.episode_info()?.into_iter().collect();
                 }
             }
+            if !running.is_empty() {
+                groups.push_back(self.announce(envs, policy, running)?);
+            }
         }
         Ok(outcomes)
+    }
+
+    /// Sets each episode's environment to work on its next action.
+    fn announce(
+        &self,
+        envs: &mut [Box<dyn Env>],
+        policy: &Policy,
+        mut running: Vec<Running>,
+    ) -> Result<Vec<(Running, Decision)>, TrainError> {
+        (!self.interrupt.is_raised()).ok_or(TrainError::Interrupted)?;
+        let decisions = self.decide(policy, &mut running)?;
+        for (Running { lane, .. }, decision) in running.iter().zip(&decisions) {
+            envs[*lane].announce_step(decision.action())?;
+        }
+        start_announced(envs)?;
+        Ok(running.into_iter().zip(decisions).collect())
     }
 
     fn decide(

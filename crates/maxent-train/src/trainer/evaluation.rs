@@ -3,7 +3,7 @@
 use maxent_core::Shape;
 use maxent_nets::Policy;
 
-use super::Health;
+use super::{Health, reading::cpu_for};
 use crate::{
     Evaluation, Evaluator, TrainError, Trainer, Warning,
     evaluate::{Aim, Plan, interval},
@@ -112,6 +112,8 @@ impl Trainer {
         plan: &Plan,
         policy: &Policy,
     ) -> Result<Evaluation, TrainError> {
+        let on_cpu = cpu_for(policy.network(), &self.device).map(|cpu| policy.to_device(&cpu));
+        let policy = on_cpu.as_ref().unwrap_or(policy);
         if self.has_copies() {
             return plan.evaluate(&mut self.evaluator()?.envs, policy);
         }

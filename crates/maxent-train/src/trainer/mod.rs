@@ -1,14 +1,16 @@
-//! The training loop: its state and its steps here, and its evaluations and warnings beside it.
+//! The training loop: its state and its steps here, and the rest beside it.
 
 mod best;
 mod evaluation;
+mod reading;
 mod warnings;
 
 use best::Best;
 use burn::tensor::Device;
 use maxent_core::{Interrupt, Rng};
-use maxent_nets::{Origin, Policy, PolicyError, download, upload};
+use maxent_nets::{Origin, Policy, download};
 use maxent_replay::{Pick, Replay};
+use reading::Lag;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -56,6 +58,8 @@ pub(crate) struct Progress {
     /// The run started from another's networks, which act in its warm-up.
     #[serde(default)]
     pub is_pretrained: bool,
+    #[serde(default)]
+    lag: Lag,
 }
 
 impl Progress {
@@ -68,6 +72,7 @@ impl Progress {
             failed_evaluations: 0,
             best: None,
             is_pretrained: false,
+            lag: Lag::default(),
         }
     }
 }
@@ -202,12 +207,12 @@ impl Trainer {
         }
         // Relabelling asks an environment, so it comes before they are set to work.
         let batches: Vec<_> = (0..ahead).map(|_| self.draw_batch()).collect::<Result<_, _>>()?;
-        // Only now does the host need the last step's updates, which a GPU has run meanwhile.
-        self.check_loss()?;
-        let actions = self.choose_actions().map_err(|error| match error {
-            PolicyError::NotFinite => self.diverged("the policy's output"),
-            other => other.into(),
-        })?;
+        if !self.lags() {
+            self.check_loss()?;
+        }
+        let is_random = self.steps() < self.config.warmup_steps && !self.progress.is_pretrained;
+        let actions =
+            if is_random { self.experience.warmup_actions() } else { self.policy_actions()? };
         self.experience.announce(&actions)?;
         batches.into_iter().try_for_each(|drawn| self.learn(drawn))?;
         let stepped = self.experience.step(&actions);
@@ -277,30 +282,7 @@ impl Trainer {
 
     fn learn(&mut self, Drawn { packed, picks, error_shares }: Drawn) -> Result<(), TrainError> {
         self.runner.update(packed);
-        if self.replay().wants_errors()
-            && let Some(mut errors) =
-                self.runner.inspect_update(|update| download(update.td_errors()))
-        {
-            let finite = errors.iter().all(|error| error.is_finite());
-            finite.ok_or_else(|| self.diverged("the critics' error"))?;
-            errors.iter_mut().zip(error_shares).for_each(|(error, share)| *error *= share);
-            self.experience.replay.record_errors(&picks, &errors)?;
-        }
-        Ok(())
-    }
-
-    fn choose_actions(&mut self) -> Result<Vec<f32>, PolicyError> {
-        if self.steps() < self.config.warmup_steps && !self.progress.is_pretrained {
-            return Ok(self.experience.warmup_actions());
-        }
-        let rows = self.config.envs;
-        self.experience.exploring_actions(|inputs, features, noise| {
-            self.runner.inspect(|agent| {
-                let shape = [rows, features.len() / rows];
-                let output = agent.policy().forward(upload(features, shape, &self.device));
-                agent.head().choose(self.task.spec(), inputs, output, Some(noise))
-            })
-        })
+        self.note_update(picks, error_shares)
     }
 
     pub(crate) fn diverged(&self, what: &'static str) -> TrainError {
