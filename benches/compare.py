@@ -129,13 +129,11 @@ class Contest:
     def _against_sbx(
         self, ours: Callable[[str], Result], job: str, *words: object
     ) -> Iterator[tuple[str, Result, Result]]:
-        """Each precision, with our result and SBX's. SBX keeps f32 where that is faster."""
+        """Each precision, with our result and SBX's, which has only f32."""
         sides = [partial(ours, precision) for precision in self.precisions]
-        sides += [partial(peer, job, "sbx", *words, "--precision", one) for one in self.precisions]
-        results, count = self._medians(*sides), len(self.precisions)
-        for index, precision in enumerate(self.precisions):
-            tried = results[count : count + index + 1]
-            yield precision, results[index], min(tried, key=lambda result: result["seconds"])
+        *results, theirs = self._medians(*sides, partial(peer, job, "sbx", *words))
+        for precision, result in zip(self.precisions, results, strict=True):
+            yield precision, result, theirs
 
     def pendulum(self) -> Rows:
         for shape, steps, words in (("small", 10_000, SMALL), ("medium", 4000, MEDIUM)):

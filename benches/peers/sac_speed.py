@@ -90,7 +90,7 @@ def update(args: argparse.Namespace) -> dict[str, float]:
 
     train()
     seconds, act_us = seconds_per_call(train, 3) / burst, 1e6 * seconds_per_call(act, 0.3)
-    return {"seconds": seconds, "updates_per_s": 1 / seconds, "act_us": act_us}
+    return {"updates_per_s": 1 / seconds, "act_us": act_us}
 
 
 def pendulum(args: argparse.Namespace) -> dict[str, float]:
@@ -191,14 +191,10 @@ def main() -> None:
     parser.add_argument("--episodes", type=int, default=1)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--precision", choices=["f32", "bf16"], default="f32")
     parser.add_argument("--task")
     parser.add_argument("--return", dest="wanted", type=float)
     parser.add_argument("--seconds", type=float)
     args = parser.parse_args()
-    if args.precision == "bf16":
-        # SBX has no such option, but JAX has.
-        os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "BF16_BF16_F32"
     print(json.dumps(jobs[args.job](args)))
 
 

@@ -289,8 +289,8 @@ pub fn critic_descent(
 ) -> Option<Descent<2>> {
     let [batch, inputs] = input.dims();
     critics.assert_takes(inputs);
-    let fits = target.dims()[0] == batch && weights.is_none_or(|weights| weights.dims() == [batch]);
-    assert!(fits, "the samples differ in number");
+    assert_eq!(target.dims(), [batch, critics.blueprint.outputs()], "the target does not fit");
+    assert!(weights.is_none_or(|weights| weights.dims() == [batch]), "the weights do not fit");
     cfg_select! {
         feature = "flex" => cpu::planned::critic_descent(critics, input, target, weights),
         _ => None,
