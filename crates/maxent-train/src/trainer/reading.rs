@@ -68,7 +68,7 @@ impl Trainer {
         if !self.runner.updates().is_multiple_of(self.read_every()) {
             return Ok(());
         }
-        self.read(self.lags())?;
+        self.read_back(self.lags())?;
         for Learned { picks, errors, .. } in std::mem::take(&mut self.progress.lag.batches) {
             self.experience.replay.record_errors(&picks, &errors.0)?;
         }
@@ -76,7 +76,7 @@ impl Trainer {
     }
 
     /// Brings the errors to the host and, with `policy`, the policy and the loss, all in one wait.
-    pub(crate) fn read(&mut self, policy: bool) -> Result<(), TrainError> {
+    pub(crate) fn read_back(&mut self, policy: bool) -> Result<(), TrainError> {
         let Lag { actor, batches } = &mut self.progress.lag;
         let (mut unread, mut tensors): (Vec<_>, Vec<_>) = (batches.iter_mut())
             .filter_map(|batch| Some((&mut batch.errors.0, batch.on_device.take()?)))
@@ -107,7 +107,7 @@ impl Trainer {
         if !self.lags() {
             self.progress.lag.actor = None;
         } else if self.progress.lag.actor.is_none() {
-            self.read(true)?;
+            self.read_back(true)?;
         }
         let (rows, spec, runner) = (self.config.envs, self.task.spec(), &self.runner);
         let actions = self.experience.exploring_actions(|inputs, features, noise| {
