@@ -26,13 +26,14 @@ pub struct Descent<const D: usize> {
 
 impl Stack<'_> {
     #[track_caller]
+    pub(crate) fn assert_fits(self) {
+        let count = self.blueprint.weight_count();
+        assert_eq!(self.weights.dims(), [count], "the weights do not fit the blueprint");
+    }
+
+    #[track_caller]
     pub(crate) fn assert_takes(self, inputs: usize) {
-        let Self { blueprint, weights } = self;
-        assert_eq!(
-            weights.dims(),
-            [blueprint.weight_count()],
-            "the weights do not fit the blueprint"
-        );
-        assert_eq!(inputs, blueprint.inputs, "the input does not fit the blueprint");
+        self.assert_fits();
+        assert_eq!(inputs, self.blueprint.inputs, "the input does not fit the blueprint");
     }
 }

@@ -27,7 +27,7 @@ mod precision;
 mod sample;
 
 use burn::tensor::{Device, Tensor};
-use maxent_loss::{CriticMix, ValueHead};
+use maxent_loss::{CriticMix, Support, ValueHead};
 
 pub use activation::Activation;
 pub use adam::{Adam, Polyak};
@@ -114,7 +114,7 @@ pub fn has_row_blocks(parameters: &[Tensor<1>], rows: usize) -> bool {
 /// # Panics
 /// If the weights do not fit the blueprint.
 pub fn constrain(blueprint: &Blueprint, weights: &mut Tensor<1>) {
-    assert_eq!(weights.dims(), [blueprint.weight_count()], "the weights do not fit the blueprint");
+    Stack { blueprint, weights }.assert_fits();
     if blueprint.unit_matrices().next().is_none() {
         return;
     }
@@ -207,33 +207,39 @@ pub fn mean_value_loss(
     target: Tensor<2>,
     weights: Option<Tensor<1>>,
 ) -> Tensor<1> {
-    if head == ValueHead::Scalar {
-        return mean_critic_loss(outputs, target.squeeze_dim(1), weights);
-    }
     assert_eq!(outputs.dims()[1..], target.dims(), "the outputs do not fit their target");
-    #[cfg(feature = "flex")]
-    if cpu::accepts(&outputs) {
-        return cpu::categorical::mean_loss(outputs, target, weights);
+    match support_of(head, &outputs) {
+        None => mean_critic_loss(outputs, target.squeeze_dim(1), weights),
+        #[cfg(feature = "flex")]
+        Some(_) if cpu::accepts(&outputs) => cpu::categorical::mean_loss(outputs, target, weights),
+        #[cfg(feature = "wgpu")]
+        Some(support) if gpu::accepts(&outputs) => {
+            gpu::categorical::mean_loss(support, outputs, target, weights)
+        }
+        Some(_) => portable::mean_value_loss(head, outputs, target, weights),
     }
-    portable::mean_value_loss(head, outputs, target, weights)
 }
 
 /// [`ValueHead::expectation`]
 pub fn expectation(head: ValueHead, outputs: Tensor<3>) -> Tensor<3> {
-    #[cfg(feature = "flex")]
-    if let Some(support) = cpu::categorical::support_of(head, &outputs) {
-        return cpu::categorical::expectation(support, outputs);
+    match support_of(head, &outputs) {
+        #[cfg(feature = "flex")]
+        Some(support) if cpu::accepts(&outputs) => cpu::categorical::expectation(support, outputs),
+        #[cfg(feature = "wgpu")]
+        Some(support) if gpu::accepts(&outputs) => gpu::categorical::expectation(support, outputs),
+        Some(_) | None => head.expectation(outputs),
     }
-    head.expectation(outputs)
 }
 
 /// [`ValueHead::mix`], outside any graph.
 pub fn mix_estimates(head: ValueHead, mix: CriticMix, outputs: Tensor<3>) -> Tensor<2> {
-    #[cfg(feature = "flex")]
-    if let Some(support) = cpu::categorical::support_of(head, &outputs) {
-        return cpu::categorical::mix(support, mix, outputs);
+    match support_of(head, &outputs) {
+        #[cfg(feature = "flex")]
+        Some(support) if cpu::accepts(&outputs) => cpu::categorical::mix(support, mix, outputs),
+        #[cfg(feature = "wgpu")]
+        Some(support) if gpu::accepts(&outputs) => gpu::categorical::mix(support, mix, outputs),
+        Some(_) | None => head.mix(mix, outputs.without_autodiff()),
     }
-    head.mix(mix, outputs.without_autodiff())
 }
 
 /// [`ValueHead::project`], outside any graph.
@@ -242,11 +248,20 @@ pub fn mix_estimates(head: ValueHead, mix: CriticMix, outputs: Tensor<3>) -> Ten
 /// If the two differ in shape.
 pub fn project(head: ValueHead, next: Tensor<2>, values: Tensor<2>) -> Tensor<2> {
     assert_eq!(next.dims(), values.dims(), "the values do not fit the estimates");
-    #[cfg(feature = "flex")]
-    if let Some(support) = cpu::categorical::support_of(head, &next) {
-        return cpu::categorical::project(support, next, values);
+    match support_of(head, &next) {
+        #[cfg(feature = "flex")]
+        Some(support) if cpu::accepts(&next) => cpu::categorical::project(support, next, values),
+        #[cfg(feature = "wgpu")]
+        Some(support) if gpu::accepts(&next) => gpu::categorical::project(support, next, values),
+        Some(_) | None => head.project(next.without_autodiff(), values.without_autodiff()),
     }
-    head.project(next.without_autodiff(), values.without_autodiff())
+}
+
+#[track_caller]
+fn support_of<const D: usize>(head: ValueHead, rows: &Tensor<D>) -> Option<Support> {
+    let ValueHead::Categorical(support) = head else { return None };
+    assert_eq!(rows.dims()[D - 1], support.atoms, "the rows do not fit the head");
+    Some(support)
 }
 
 /// The batch's mean of [`maxent_loss::actor_loss`], for the critics' mixed values.

@@ -1,7 +1,7 @@
 //! The categorical value head. A *row* is one distribution.
 
 use burn::tensor::Tensor;
-use maxent_loss::{CriticMix, Support, ValueHead};
+use maxent_loss::{CriticMix, Support};
 use pulp::{Arch, Simd};
 use pulp_macro::with_simd;
 
@@ -14,13 +14,6 @@ use super::{
 
 /// Fewer numbers than this are not worth handing to another thread.
 const SMALLEST_PIECE: usize = 4096;
-
-/// The head's support, if it has one and the kernels can take `rows`.
-pub fn support_of<const D: usize>(head: ValueHead, rows: &Tensor<D>) -> Option<Support> {
-    let ValueHead::Categorical(support) = head else { return None };
-    assert_eq!(rows.dims()[D - 1], support.atoms, "the rows do not fit the head");
-    bridge::accepts(rows).then_some(support)
-}
 
 pub fn expectation(support: Support, outputs: Tensor<3>) -> Tensor<3> {
     let ([critics, batch, _], outputs) = (outputs.dims(), Operand::new(outputs));

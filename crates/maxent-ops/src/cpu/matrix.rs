@@ -39,6 +39,7 @@ impl<'a> Matrix<'a> {
     /// Writes `self · right` into `product`, row by row.
     #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
     pub fn multiply(self, right: Matrix<'_>, product: &mut [f32], precision: Precision) {
+        assert!(self.columns == right.rows && product.len() == self.rows * right.columns);
         #[cfg(target_arch = "x86_64")]
         if precision == Precision::Bf16
             && self.rows.min(self.columns).min(right.columns) >= SHORTEST_BF16_SIDE

@@ -14,8 +14,8 @@ use crate::{Descent, Precision, Stack, layers::Layers};
 
 /// `None` for a stack that has no kernels, or whose rows depend on each other.
 fn open(Stack { blueprint, weights }: Stack<'_>) -> Option<(Layers, Values)> {
-    let layers = Layers::of(blueprint).filter(|layers| layers.statistics_per_member == 0)?;
-    bridge::accepts(weights).then(|| (layers, Values::of(weights.clone())))
+    (bridge::accepts(weights) && blueprint.statistics_per_member() == 0).then_some(())?;
+    Some((Layers::of(blueprint)?, Values::of(weights.clone())))
 }
 
 pub fn critic_descent(

@@ -71,7 +71,7 @@ pub fn mean_actor_loss(
     })
 }
 
-fn scaled<const D: usize>(slopes: Queued, factor: &Queued) -> Option<Queued> {
+pub fn scaled<const D: usize>(slopes: Queued, factor: &Queued) -> Option<Queued> {
     let factor = bridge::plain::<1>(factor.clone()).unsqueeze();
     Some(Operand::new(bridge::plain::<D>(slopes) * factor).values)
 }

@@ -5,6 +5,7 @@
 
 mod adam;
 mod bridge;
+pub mod categorical;
 mod columns;
 mod dense;
 mod gaussian;
