@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 const _: () = assert!(cfg!(target_endian = "little"), "saved files are little-endian");
 
 /// Numbers that are saved that way inside a list or a map.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Floats(#[serde(with = "self")] pub Vec<f32>);
 

@@ -280,7 +280,7 @@ impl Trainer {
     /// Writes everything needed to go on to `path`, replacing any file there all at once.
     pub fn save(&mut self, path: impl AsRef<Path>) -> Result<(), TrainError> {
         self.check_saveable()?;
-        self.read_back(false)?;
+        self.read_back(Vec::new())?;
         write(self, path.as_ref())
     }
 }

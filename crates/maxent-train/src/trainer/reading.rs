@@ -36,14 +36,16 @@ struct Actor {
 #[derive(Clone, Serialize, Deserialize)]
 struct Learned {
     picks: Vec<Pick>,
-    /// The share of each error that counts, until it has been multiplied by that.
+    /// The share of each error that counts.
+    shares: Floats,
+    /// Empty while they are on the device.
     errors: Floats,
     #[serde(skip)]
     on_device: Option<Tensor<1>>,
 }
 
 impl Trainer {
-    pub(super) fn lags(&self) -> bool {
+    fn lags(&self) -> bool {
         self.read_every() > 1
     }
 
@@ -62,44 +64,46 @@ impl Trainer {
     ) -> Result<(), TrainError> {
         if self.replay().wants_errors() {
             let on_device = self.runner.inspect_update(|update| update.td_errors());
-            let errors = Floats(error_shares);
-            self.progress.lag.batches.push(Learned { picks, errors, on_device });
+            let (shares, errors) = (Floats(error_shares), Floats::default());
+            self.progress.lag.batches.push(Learned { picks, shares, errors, on_device });
         }
         if !self.runner.updates().is_multiple_of(self.read_every()) {
             return Ok(());
         }
-        self.read_back(self.lags())?;
-        for Learned { picks, errors, .. } in std::mem::take(&mut self.progress.lag.batches) {
-            self.experience.replay.record_errors(&picks, &errors.0)?;
+        if self.lags() {
+            self.read_actor()?;
+        } else {
+            self.read_back(Vec::new())?;
+        }
+        for Learned { picks, shares, errors, .. } in std::mem::take(&mut self.progress.lag.batches)
+        {
+            let counted = shares.0.iter().zip(errors.0).map(|(share, error)| share * error);
+            self.experience.replay.record_errors(&picks, &Vec::from_iter(counted))?;
         }
         Ok(())
     }
 
-    /// Brings the errors to the host and, with `policy`, the policy and the loss, all in one wait.
-    pub(crate) fn read_back(&mut self, policy: bool) -> Result<(), TrainError> {
-        let Lag { actor, batches } = &mut self.progress.lag;
-        let (mut unread, mut tensors): (Vec<_>, Vec<_>) = (batches.iter_mut())
-            .filter_map(|batch| Some((&mut batch.errors.0, batch.on_device.take()?)))
+    fn read_actor(&mut self) -> Result<(), TrainError> {
+        let (head, tensors) =
+            self.runner.inspect(|agent| (agent.head(), agent.policy().parameters()));
+        let parameters = self.read_back(tensors)?;
+        self.progress.lag.actor = Some(Actor { head, parameters, network: None });
+        Ok(())
+    }
+
+    /// Brings the errors to the host and checks the loss. The same wait fetches `others`.
+    pub(crate) fn read_back(&mut self, others: Vec<Tensor<1>>) -> Result<Vec<Floats>, TrainError> {
+        let (unread, mut tensors): (Vec<_>, Vec<_>) = (self.progress.lag.batches.iter_mut())
+            .filter_map(|batch| Some((&mut batch.errors, batch.on_device.take()?)))
             .unzip();
-        if tensors.is_empty() && !policy {
-            return Ok(());
-        }
-        let loss = self.runner.inspect_update(|update| update.critic_loss.clone());
-        let checked = tensors.len() + loss.iter().len();
-        tensors.extend(loss);
-        let (mut values, head) = self.runner.inspect(|agent| {
-            tensors.extend(policy.then(|| agent.policy().parameters()).into_iter().flatten());
-            (download_all(tensors), policy.then(|| agent.head()))
-        });
-        let parameters = values.drain(checked..).map(Floats).collect();
-        if let Some(head) = head {
-            *actor = Some(Actor { head, parameters, network: None });
-        }
-        for (shares, errors) in unread.iter_mut().zip(&values) {
-            shares.iter_mut().zip(errors).for_each(|(share, error)| *share *= error);
-        }
+        tensors.extend(self.runner.inspect_update(|update| update.critic_loss.clone()));
+        let checked = tensors.len();
+        tensors.extend(others);
+        let mut values = self.runner.inspect(|_| download_all(tensors));
+        let others = values.drain(checked..).map(Floats).collect();
         let finite = values.iter().flatten().all(|value| value.is_finite());
-        finite.ok_or_else(|| self.diverged("the critics' loss"))
+        unread.into_iter().zip(values).for_each(|(errors, values)| errors.0 = values);
+        finite.then_some(others).ok_or_else(|| self.diverged("the critics' loss"))
     }
 
     /// The actions of the policy in each environment, with its noise.
@@ -107,7 +111,7 @@ impl Trainer {
         if !self.lags() {
             self.progress.lag.actor = None;
         } else if self.progress.lag.actor.is_none() {
-            self.read_back(true)?;
+            self.read_actor()?;
         }
         let (rows, spec, runner) = (self.config.envs, self.task.spec(), &self.runner);
         let actions = self.experience.exploring_actions(|inputs, features, noise| {
