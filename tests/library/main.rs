@@ -10,6 +10,7 @@ mod exports;
 mod faults;
 mod fine_tuning;
 mod formats;
+mod goal_choice;
 mod goal_rules;
 mod lab;
 mod learning;

@@ -43,6 +43,12 @@ fn stopping_at_every_step_changes_nothing_for_any_learner_or_selector() {
 }
 
 #[test]
+fn stopping_changes_nothing_while_goals_are_chosen() {
+    assert_resumes_exactly("labyrinth", "time_limit = 13", 700, 1);
+    assert_resumes_exactly("labyrinth", "time_limit = 20\nenvs = 3", 900, 3);
+}
+
+#[test]
 fn stopping_changes_nothing_with_distributions_and_batch_norms() {
     for (task, changes) in [
         ("pendulum", "algo = 'sac'"),

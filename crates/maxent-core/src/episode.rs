@@ -38,6 +38,8 @@ pub struct Episode {
     audit: Vec<f32>,
     #[serde(default)]
     audited: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pursued_goal: Option<Box<[f32]>>,
 }
 
 impl Episode {
@@ -53,6 +55,7 @@ impl Episode {
             ending: Ending::Truncated,
             audit: Vec::new(),
             audited: false,
+            pursued_goal: None,
         };
         episode.push_observation(0, first);
         episode
@@ -134,6 +137,23 @@ impl Episode {
         self.ending = Ending::Truncated;
     }
 
+    /// Notes which goal the agent pursues in place of the task's, if any. The steps keep the task's
+    /// own goals, rewards and ending.
+    pub fn set_pursued_goal(&mut self, goal: Option<&[f32]>) {
+        self.pursued_goal = goal.map(Box::from);
+    }
+
+    /// The goal that the agent pursued, unless that was the task's.
+    #[inline]
+    pub fn pursued_goal(&self) -> Option<&[f32]> {
+        self.pursued_goal.as_deref()
+    }
+
+    /// Where its trajectory is at observation `t`: the achieved goal, or the state if there are no goals.
+    pub fn waypoint(&self, t: usize) -> &[f32] {
+        if self.goal_dim > 0 { self.achieved_goal(t) } else { self.state(t) }
+    }
+
     /// These of its steps as an episode of their own, which is truncated unless it has the last.
     pub fn piece(&self, steps: Range<usize>) -> Self {
         let Range { start, end } = steps;
@@ -145,13 +165,15 @@ impl Episode {
             infos: self.infos.within(start..end),
             ending: if start < end && end == self.len() { self.ending } else { Ending::Truncated },
             audit: self.audit[audited(start)..audited(end)].into(),
+            pursued_goal: self.pursued_goal.clone(),
             ..*self
         }
     }
 
     /// About how much memory it takes in replay.
     pub fn bytes(&self) -> usize {
-        let numbers = self.rows.len() + self.audit.len();
+        let numbers =
+            self.rows.len() + self.audit.len() + self.pursued_goal().map_or(0, <[_]>::len);
         Self::OVERHEAD_BYTES
             + numbers * size_of::<f32>()
             + self.desired_goals.bytes()

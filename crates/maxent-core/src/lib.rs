@@ -19,6 +19,7 @@ mod scene;
 mod setting;
 mod space;
 mod spec;
+mod spread;
 mod witness;
 
 pub use atomic::{sync_if_supported, write_atomically};
@@ -38,6 +39,7 @@ pub use scene::{Paint, Shape};
 pub use setting::{SettingError, nearest_name, require, require_within};
 pub use space::{Action, ActionSpace, Bounds, EqualParts};
 pub use spec::{EnvSpec, Observation, Step};
+pub use spread::{NARROWEST_GOAL, goal_spreads};
 pub use witness::Witness;
 
 /// An error from code that a user plugs in.

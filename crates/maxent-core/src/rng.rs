@@ -20,6 +20,8 @@ pub enum Stream {
     Replay = 5,
     /// Fits of the trajectory density.
     Density = 6,
+    /// The choice of goals to pursue.
+    Goals = 7,
 }
 
 /// A seeded generator whose state can be saved.

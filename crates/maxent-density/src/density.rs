@@ -3,7 +3,7 @@ use ndarray::Array2;
 
 use crate::{
     DensityError, Mixture, MixtureConfig, Waypoints, config::MAX_FEATURES, fit::fit_mixture,
-    mixture::Packed, point_dim, waypoints::point,
+    mixture::Packed, point_dim,
 };
 
 /// A Gaussian mixture over the [`Waypoints`] of trajectories.
@@ -43,7 +43,7 @@ impl MixtureDensity {
         for episode in episodes {
             let appended = features.len();
             waypoints.append_features(episode, &mut features);
-            let start = point(episode, 0).iter().copied().map(f64::from);
+            let start = episode.waypoint(0).iter().copied().map(f64::from);
             for (index, value) in start.chain(features[appended..].iter().copied()).enumerate() {
                 if !value.is_finite() {
                     return Err(failed(&format!("a trajectory holds {value}")));

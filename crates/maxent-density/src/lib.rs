@@ -2,7 +2,7 @@
 //!
 //! [`MixtureDensity`] tells common trajectories from rare ones: it turns each into a few
 //! [`Waypoints`] and fits a Gaussian [`Mixture`] to them, with linfa. [`formulas`] has the paper's
-//! quantities. The crate does not depend on Burn.
+//! quantities, and [`GoalDensity`] tells rare single goals. The crate does not depend on Burn.
 //!
 //! ```
 //! use maxent_core::{Density, Episode, Observation, Rng, Step};
@@ -31,11 +31,13 @@ mod density;
 mod error;
 mod fit;
 pub mod formulas;
+mod goals;
 mod mixture;
 mod waypoints;
 
 pub use config::MixtureConfig;
 pub use density::MixtureDensity;
 pub use error::DensityError;
+pub use goals::GoalDensity;
 pub use mixture::{Component, Mixture};
 pub use waypoints::{Waypoints, point_dim};

@@ -26,11 +26,11 @@ impl Waypoints {
     }
 
     pub(crate) fn append_features(self, episode: &Episode, features: &mut Vec<f64>) {
-        let (steps, start) = (episode.len(), point(episode, 0));
+        let (steps, start) = (episode.len(), episode.waypoint(0));
         let gaps = self.count.saturating_sub(usize::from(!self.relative_to_start)).max(1);
         for gaps_left in (0..self.count).rev() {
             let t = steps - (steps * gaps_left + gaps / 2) / gaps;
-            features.extend(point(episode, t).iter().zip(start).map(|(&now, &start)| {
+            features.extend(episode.waypoint(t).iter().zip(start).map(|(&now, &start)| {
                 f64::from(now) - if self.relative_to_start { f64::from(start) } else { 0.0 }
             }));
         }
@@ -39,9 +39,5 @@ impl Waypoints {
 
 /// How many numbers one point of the episode's trajectory has.
 pub fn point_dim(episode: &Episode) -> usize {
-    point(episode, 0).len()
-}
-
-pub(crate) fn point(episode: &Episode, t: usize) -> &[f32] {
-    if episode.goal_dim() > 0 { episode.achieved_goal(t) } else { episode.state(t) }
+    episode.waypoint(0).len()
 }

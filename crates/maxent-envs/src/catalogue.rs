@@ -1,6 +1,8 @@
 use maxent_core::{Env, EnvError, nearest_name};
 
-use crate::{BitFlip, CartPole, MountainCar, MultiGoal, Pendulum, PointMaze, Push, Slide};
+use crate::{
+    BitFlip, CartPole, Labyrinth, MountainCar, MultiGoal, Pendulum, PointMaze, Push, Slide,
+};
 
 /// The names that [`make`] knows. It also takes `bit-flip-N` for `N` bits.
 pub const NAMES: &[&str] = &{
@@ -23,6 +25,7 @@ const TASKS: &[Task] = &[
     task::<Push>("push", "Push a disc to a goal; sparse reward"),
     task::<Slide>("slide", "Strike a puck so that it stops at a goal out of reach; sparse reward"),
     task::<PointMaze>("point-maze", "Steer a point round a wall to a goal; sparse reward"),
+    task::<Labyrinth>("labyrinth", "Cross a maze to a goal that chance never finds; sparse reward"),
     task::<BitFlip>(
         "bit-flip",
         "Flip 20 bits to match a pattern (bit-flip-N for N); sparse reward",

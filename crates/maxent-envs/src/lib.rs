@@ -18,6 +18,7 @@
 mod bit_flip;
 mod cartpole;
 mod catalogue;
+mod labyrinth;
 mod mountain_car;
 mod multi_goal;
 mod pendulum;
@@ -30,6 +31,7 @@ mod table_tasks;
 pub use bit_flip::BitFlip;
 pub use cartpole::CartPole;
 pub use catalogue::{NAMES, make, summary};
+pub use labyrinth::Labyrinth;
 pub use mountain_car::MountainCar;
 pub use multi_goal::MultiGoal;
 pub use pendulum::Pendulum;

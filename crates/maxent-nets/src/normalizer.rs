@@ -1,4 +1,4 @@
-use maxent_core::{EnvSpec, Episode};
+use maxent_core::{EnvSpec, Episode, NARROWEST_GOAL};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -11,9 +11,6 @@ const CLIP: f32 = 5.0;
 const FIXED_FLOOR: f64 = 0.01;
 /// A deviation below this share of the mean is little more than the rounding of an f32.
 const ROUNDING: f64 = 1e-5;
-/// A goal's numbers share a distance, so one that varies by less than this share of the widest
-/// means little. Magnified, it would tell hindsight's goals from the task's.
-const NARROWEST_GOAL: f64 = 0.05;
 /// Beside goals, a deviation below this share of the widest and below [`FIXED_FLOOR`] is noise.
 const TREMBLE: f64 = 0.1;
 /// So many inputs that flicker all the time are halved.
@@ -111,6 +108,7 @@ impl Normalizer {
             self.moments(&self.columns[..state_dim], widest_goal).into_iter().chain(goals);
         let weights = self.weights();
         for (index, Moments { mean, variance }) in moments.enumerate() {
+            // Magnified, a narrow one would tell hindsight's goals from the task's.
             let goal_floor = if index < state_dim { 0.0 } else { NARROWEST_GOAL * widest_goal };
             let least = goal_floor.max(tremble).max(ROUNDING * mean.abs());
             let floor = if robust { least } else { FIXED_FLOOR };

@@ -3,6 +3,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Store, open::Source, prefetch::prefetch};
 
+/// How often an episode that pursued a goal of its own lends that one, and not the task's.
+const PURSUED_SHARE: f64 = 0.75;
+
 /// Which achieved goal of its episode a step is relabelled with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -20,7 +23,8 @@ pub enum HerStrategy {
 
 /// The settings of hindsight experience replay (Andrychowicz et al., 2017).
 ///
-/// Samples outside both shares keep their real goal. A task without goals is never relabelled.
+/// Samples outside the shares keep the goal that their episode pursued. A task without goals is
+/// never relabelled.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct HerConfig {
@@ -28,7 +32,7 @@ pub struct HerConfig {
     pub strategy: HerStrategy,
     /// The share of samples given a goal that their episode achieved.
     pub hindsight_share: f64,
-    /// The share of samples given the goal that another stored episode asked for.
+    /// The share of samples given the goal that another stored episode was asked for, or pursued.
     pub task_goal_share: f64,
 }
 
@@ -87,12 +91,13 @@ impl HerConfig {
                 if lot < self.relabelled_share() && !store.is_empty() {
                     lenders.push((row, another_episode(store, pick.episode, rng)));
                 }
-                goals.push(None);
+                goals.push(episode.pursued_goal());
             }
         }
         let lending = store.fetch(lenders.iter().map(|&(_, id)| id)).unwrap_or_default();
         for (&(row, _), lender) in lenders.iter().zip(lending) {
-            let goal = lender.desired_goal(rng.below(lender.len()));
+            let pursued = lender.pursued_goal().filter(|_| rng.uniform() < PURSUED_SHARE);
+            let goal = pursued.unwrap_or_else(|| lender.desired_goal(rng.below(lender.len())));
             prefetch(goal);
             goals[row] = Some(goal);
         }

@@ -4,7 +4,7 @@ use maxent_core::{BoxedError, Density, Episode, Rng, SettingError, require_withi
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ReplayError, Selection, Selector, SelectorStats, Store,
+    RankPower, ReplayError, Selection, Selector, SelectorStats, Store,
     refit::{Job, Model, Refit, Scorer},
     saving,
     step_table::{MAX_WEIGHT, StepTable},
@@ -16,9 +16,8 @@ const MAX_INTERVAL: usize = 1_000_000_000;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct MepConfig {
-    /// An episode's priority is its rank to this power. 0 is uniform replay, 1 is the paper's, and
-    /// the rarest episode is replayed about `rank_power` + 1 times as often as under uniform replay.
-    pub rank_power: f64,
+    /// An episode's priority is its rank to this power.
+    pub rank_power: RankPower,
     /// The fewest episodes from one refit to the next, and the number before the first.
     pub refit_every: usize,
     /// The interval grows to this share of the stored episodes, which bounds the cost of refitting
@@ -31,19 +30,21 @@ pub struct MepConfig {
 
 impl Default for MepConfig {
     fn default() -> Self {
-        Self { rank_power: 1.0, refit_every: 8, refit_share: 0.1, refit_lag: 4 }
+        Self { rank_power: RankPower::Auto, refit_every: 8, refit_share: 0.1, refit_lag: 4 }
     }
 }
 
 impl MepConfig {
     /// The paper's settings: plain ranks, refitted after each epoch of 100 episodes.
     pub fn paper() -> Self {
-        Self { rank_power: 1.0, refit_every: 100, refit_share: 0.0, refit_lag: 0 }
+        Self { rank_power: 1.0.into(), refit_every: 100, refit_share: 0.0, refit_lag: 0 }
     }
 
     /// Refuses settings that are out of range.
     pub fn check(&self) -> Result<(), SettingError> {
-        require_within("mep.rank_power", self.rank_power, 0.0..=100.0)?;
+        if let RankPower::Fixed(power) = self.rank_power {
+            require_within("mep.rank_power", power, 0.0..=100.0)?;
+        }
         require_within("mep.refit_every", self.refit_every, 1..=MAX_INTERVAL)?;
         require_within("mep.refit_share", self.refit_share, 0.0..=1.0)?;
         require_within("mep.refit_lag", self.refit_lag, 0..=MAX_INTERVAL)
@@ -166,7 +167,8 @@ impl Selector for Mep {
     }
 
     fn stats(&self) -> SelectorStats {
-        self.state.stats.clone()
+        let rank_power = self.state.model.as_ref().map(|model| self.scorer.power(model));
+        SelectorStats { rank_power, ..self.state.stats.clone() }
     }
 
     fn save(&mut self, _store: &Store) -> Result<Vec<u8>, BoxedError> {

@@ -9,13 +9,16 @@ use std::{
 use maxent_core::{Density, Episode, Ranking, Rng};
 use serde::{Deserialize, Serialize};
 
-use crate::{Store, step_table::MAX_WEIGHT};
+use crate::{RankPower, Store, skew::most_even_power, step_table::MAX_WEIGHT};
 
 /// A fitted density, and the scores that it gave to the episodes stored at the time.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Model {
     parameters: Vec<f64>,
     ranking: Ranking,
+    /// Read only where the power is not fixed.
+    #[serde(default)]
+    chosen_power: f64,
 }
 
 /// A new model, with the weights of the episodes that it ranked.
@@ -30,7 +33,7 @@ pub(crate) struct Refit {
 #[derive(Clone)]
 pub(crate) struct Scorer {
     pub density: Arc<dyn Density>,
-    pub rank_power: f64,
+    pub rank_power: RankPower,
 }
 
 impl Scorer {
@@ -39,7 +42,7 @@ impl Scorer {
     pub fn weigh(&self, model: &Model, episodes: &[&Episode]) -> Vec<u32> {
         let scores = catch_unwind(AssertUnwindSafe(|| self.score(&model.parameters, episodes)));
         let scores = scores.ok().and_then(Result::ok);
-        self.weights(&model.ranking, &scores.unwrap_or_else(|| vec![f64::NAN; episodes.len()]))
+        self.weights(model, &scores.unwrap_or_else(|| vec![f64::NAN; episodes.len()]))
     }
 
     /// Fits and ranks the stored episodes on a thread of its own.
@@ -51,8 +54,12 @@ impl Scorer {
             let parameters = fitted.map_err(|error| error.to_string())?;
             let scores = scorer.score(&parameters, &episodes)?;
             let ranking = Ranking::new(scores.clone()).map_err(|error| error.to_string())?;
-            let weights = scorer.weights(&ranking, &scores);
-            Ok(Refit { model: Model { parameters, ranking }, first_id, weights })
+            let mut model = Model { parameters, ranking, chosen_power: 0.0 };
+            if scorer.rank_power == RankPower::Auto {
+                let ranks = scores.iter().map(|&score| model.ranking.priority(score, 1.0));
+                model.chosen_power = most_even_power(&episodes, &Vec::from_iter(ranks), &mut rng);
+            }
+            Ok(Refit { weights: scorer.weights(&model, &scores), model, first_id })
         };
         thread::Builder::new().name("maxent-refit".into()).spawn(refit).map(Job::Running)
     }
@@ -65,8 +72,16 @@ impl Scorer {
         }
     }
 
-    fn weights(&self, ranking: &Ranking, scores: &[f64]) -> Vec<u32> {
-        let weight = |&score| ranking.priority(score, self.rank_power) * f64::from(MAX_WEIGHT);
+    pub fn power(&self, model: &Model) -> f64 {
+        match self.rank_power {
+            RankPower::Auto => model.chosen_power,
+            RankPower::Fixed(power) => power,
+        }
+    }
+
+    fn weights(&self, model: &Model, scores: &[f64]) -> Vec<u32> {
+        let power = self.power(model);
+        let weight = |&score| model.ranking.priority(score, power) * f64::from(MAX_WEIGHT);
         scores.iter().map(|score| (weight(score).round() as u32).max(1)).collect()
     }
 }

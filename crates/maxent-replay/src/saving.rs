@@ -97,7 +97,9 @@ fn take_header(reader: &mut dyn Read) -> Result<Header, BoxedError> {
 fn take_episode(reader: &mut dyn Read, spec: &EnvSpec) -> Result<Episode, BoxedError> {
     let encoded: ByteBuf = take(reader)?;
     rmp_serde::from_slice::<Layout<'_>>(&encoded)?.check(spec)?;
-    Ok(rmp_serde::from_slice(&encoded)?)
+    let episode: Episode = rmp_serde::from_slice(&encoded)?;
+    let fits = episode.pursued_goal().is_none_or(|goal| goal.len() == spec.goal_dim);
+    Ok(fits.then_some(episode).ok_or("an episode pursued a goal of another size")?)
 }
 
 /// Reads evenly spaced stored episodes of about `most` steps at most, and counts the steps of all.

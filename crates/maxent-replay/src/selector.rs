@@ -85,6 +85,8 @@ pub struct SelectorStats {
     pub failed_refits: u64,
     /// Why the latest of those failed; empty if none has.
     pub last_failure: String,
+    /// The power of the ranks, once there has been a fit.
+    pub rank_power: Option<f64>,
 }
 
 /// Gives every stored step the same chance.

@@ -39,7 +39,7 @@ struct Scalar {
 }
 
 /// A row's values under their tags, which are Stable-Baselines3's where it has one.
-fn tagged(row: &Row) -> [(&'static str, Option<f64>); 19] {
+fn tagged(row: &Row) -> [(&'static str, Option<f64>); 21] {
     [
         ("rollout/ep_rew_mean", row.train_return),
         ("rollout/success_rate", row.train_success_rate),
@@ -55,6 +55,8 @@ fn tagged(row: &Row) -> [(&'static str, Option<f64>); 19] {
         ("train/entropy", row.entropy),
         ("train/n_updates", Some(row.updates as f64)),
         ("replay/goal_entropy", row.replayed_goal_entropy),
+        ("rollout/pursuits", row.pursuits),
+        ("replay/rank_power", row.rank_power),
         ("replay/density_refits", row.density_refits),
         ("replay/failed_density_refits", row.failed_density_refits),
         ("time/episodes", Some(row.episodes as f64)),

@@ -53,6 +53,10 @@ pub struct Row {
     pub train_length: Option<f64>,
     /// The mean steps of an evaluation's episodes.
     pub mean_length: Option<f64>,
+    /// The power of MEP's ranks.
+    pub rank_power: Option<f64>,
+    /// Training episodes so far that pursued a goal of their own in place of the task's.
+    pub pursuits: Option<f64>,
     /// The task's own numbers, by their columns: [`TRAIN_INFO`] or [`EVAL_INFO`], and then a name.
     #[serde(skip)]
     pub info: BTreeMap<String, f64>,
@@ -64,7 +68,7 @@ pub const TRAIN_INFO: &str = "train_info.";
 pub const EVAL_INFO: &str = "eval_info.";
 
 /// The fields of [`Row`], in order.
-const COLUMNS: [&str; 19] = [
+const COLUMNS: [&str; 21] = [
     "steps",
     "updates",
     "episodes",
@@ -84,6 +88,8 @@ const COLUMNS: [&str; 19] = [
     "any_success_rate",
     "train_length",
     "mean_length",
+    "rank_power",
+    "pursuits",
 ];
 const REQUIRED_COLUMNS: &[&str] = COLUMNS.split_at(4).0;
 

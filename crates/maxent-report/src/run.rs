@@ -32,7 +32,7 @@ pub struct RunRecord {
     /// The steps at which it was last saved.
     #[serde(default)]
     pub saved_steps: u64,
-    /// A sample of the goals that stored episodes achieved.
+    /// A sample of the goals that stored episodes achieved, from the oldest on.
     #[serde(default)]
     pub goals: Vec<GoalPoint>,
     /// Episodes of the policy; each is a list of frames, and each frame a list of shapes.
@@ -47,11 +47,15 @@ pub struct GoalPoint {
     pub achieved_goal: Vec<f32>,
     /// The episode's chance of replay, relative to uniform replay.
     pub priority: f64,
+    /// The goal that it pursued; empty if that was the task's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pursued_goal: Vec<f32>,
 }
 
 impl GoalPoint {
     pub(crate) fn is_finite(&self) -> bool {
-        self.priority.is_finite() && self.achieved_goal.iter().all(|value| value.is_finite())
+        let mut numbers = self.achieved_goal.iter().chain(&self.pursued_goal);
+        self.priority.is_finite() && numbers.all(|value| value.is_finite())
     }
 }
 

@@ -67,7 +67,8 @@ fn a_table_that_cannot_be_kept_whole_is_left_alone() {
 #[test]
 fn a_diverged_run_can_be_read_back() {
     let dir = tempdir().unwrap();
-    let goal = |value| GoalPoint { achieved_goal: vec![value], priority: 1.5 };
+    let goal =
+        |value| GoalPoint { achieved_goal: vec![value], priority: 1.5, pursued_goal: vec![] };
     let ball = |x| Shape::Circle { centre: [x, 0.5], radius: 0.1, paint: Paint::Agent };
     let record = |goals, frame| RunRecord {
         task: "push".into(),

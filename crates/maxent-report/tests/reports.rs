@@ -138,7 +138,11 @@ fn odd_numbers_give_small_documents_with_finite_coordinates() {
         let mut runs = [run("a", 0, values), run("a", 1, &[0.0, 1.0])];
         for &value in values.iter().take(10_000) {
             let (record, x) = (&mut runs[0].record, value as f32);
-            record.goals.push(GoalPoint { achieved_goal: vec![x; dim], priority: value });
+            record.goals.push(GoalPoint {
+                achieved_goal: vec![x; dim],
+                priority: value,
+                pursued_goal: vec![x; 2],
+            });
             record.animation.resize(1, Vec::new());
             let ball = Shape::Circle { centre: [x, 0.5], radius: x, paint: Paint::Agent };
             record.animation[0].push(vec![ball]);
@@ -156,12 +160,29 @@ fn odd_numbers_give_small_documents_with_finite_coordinates() {
 #[test]
 fn a_page_says_what_it_could_not_draw_and_which_axes_it_chose() {
     let mut run = run("a", 0, &[0.1, f64::NAN]);
-    let goal = |x, z| GoalPoint { achieved_goal: vec![x, 0.4, z], priority: 1.0 };
+    let goal =
+        |x, z| GoalPoint { achieved_goal: vec![x, 0.4, z], priority: 1.0, pursued_goal: vec![] };
     run.record.goals = vec![goal(0.1, 0.1), goal(0.9, 0.2), goal(0.2, 0.7)];
 
     let page = run_page(&run);
 
     assert!(page.contains("not drawn: 1.") && page.contains("goal[0] and goal[2]"));
     assert!(!page.contains("Critic loss") && !page.contains("The policy"));
+    assert!(!page.contains("Exploration"));
+    run.record.goals[2].pursued_goal = vec![0.9, 0.4, 0.7];
+    assert_eq!(run_page(&run).matches(r#"class="dots object" d="M"#).count(), 1);
     assert!(!["<script", "http", "url("].iter().any(|outside| page.contains(outside)));
+}
+
+#[test]
+fn goal_entropy_is_compared_at_equal_steps() {
+    let mut runs = [run("short", 0, &[0.0, 1.0]), run("long", 0, &[0.0; 5])];
+    for row in runs.iter_mut().flat_map(|run| &mut run.rows) {
+        row.replayed_goal_entropy = Some(row.steps as f64);
+    }
+    let (task, steps) = (&comparison_summary(&runs, 0.9).tasks[0], runs[0].rows[1].steps);
+    assert_eq!(task.entropy_steps, Some(steps));
+    for variant in &task.variants {
+        assert_eq!(variant.runs[0].replayed_goal_entropy, Some(steps as f64));
+    }
 }

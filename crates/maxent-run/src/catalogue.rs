@@ -27,6 +27,7 @@ const PRESETS: &[(&str, &str)] = presets! {
     "multi-goal" => "multi-goal",
     "bit-flip" => "bit-flip",
     "point-maze" => "point-maze",
+    "labyrinth" => "labyrinth",
     "push" => "push",
     "slide" => "slide",
     "gym:Pendulum-v1" => "pendulum",

@@ -18,6 +18,8 @@ pub struct Metrics {
     pub episodes: u64,
     /// How many of them the config's `time_limit` cut short.
     pub episodes_cut: u64,
+    /// How many episodes have pursued a goal of their own in place of the task's.
+    pub pursuits: u64,
     /// The mean return of the last 100 training episodes.
     pub train_return: Option<f64>,
     /// The share of them that ended in success, if the task reports it.

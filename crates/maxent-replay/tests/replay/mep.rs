@@ -1,10 +1,11 @@
+use std::collections::BTreeMap;
 use std::sync::{
     Arc, Mutex,
     mpsc::{Receiver, channel},
 };
 
 use maxent_core::{BoxedError, Density, Episode, Rng};
-use maxent_replay::{HerStrategy, Mep, MepConfig, MepPer, Pick, Replay};
+use maxent_replay::{HerStrategy, Mep, MepConfig, MepPer, Pick, RankPower, Replay};
 
 use crate::line::*;
 
@@ -33,7 +34,7 @@ impl Density for Scripted {
 }
 
 fn every(refit_every: usize, refit_lag: usize) -> MepConfig {
-    MepConfig { rank_power: 1.0, refit_every, refit_share: 0.0, refit_lag }
+    MepConfig { rank_power: 1.0.into(), refit_every, refit_share: 0.0, refit_lag }
 }
 
 fn scripted(mep: MepConfig, capacity: usize, script: Receiver<&'static str>) -> Replay {
@@ -67,7 +68,7 @@ fn replay_is_uniform_until_the_first_fit_and_then_follows_ranks() {
 
 #[test]
 fn the_power_of_the_rank_is_each_steps_chance_whatever_the_length() {
-    let mut replay = scripted(MepConfig { rank_power: 2.0, ..every(4, 0) }, 8, channel().1);
+    let mut replay = scripted(MepConfig { rank_power: 2.0.into(), ..every(4, 0) }, 8, channel().1);
     for (tag, steps) in [3, 5, 1, 2].into_iter().enumerate() {
         replay.insert(counting(tag, steps)).unwrap();
     }
@@ -78,7 +79,8 @@ fn the_power_of_the_rank_is_each_steps_chance_whatever_the_length() {
 
 #[test]
 fn no_power_takes_away_an_episodes_chance() {
-    let mut replay = scripted(MepConfig { rank_power: 100.0, ..every(3, 0) }, 9, channel().1);
+    let mut replay =
+        scripted(MepConfig { rank_power: 100.0.into(), ..every(3, 0) }, 9, channel().1);
     insert_ends(&mut replay, &[1.0, 2.0, 3.0]);
     assert!(replay.priorities().iter().all(|&priority| priority > 0.0));
 }
@@ -149,7 +151,7 @@ fn the_mixture_favours_the_few_episodes_of_any_length_that_move() {
         let position = |t| start + speed as f32 * t as f32;
         through(tag, &(0..=1 + tag % 7).map(position).collect::<Vec<_>>())
     });
-    let mep = mixture_mep(MepConfig { rank_power: 4.0, ..MepConfig::default() });
+    let mep = mixture_mep(MepConfig { rank_power: 4.0.into(), ..MepConfig::default() });
     let replay = filled(config(9999, 1, HerStrategy::Future), mep, episodes);
     for (tag, priority) in replay.priorities().into_iter().enumerate() {
         assert!(if tag % 12 == 0 { priority > 5.0 } else { priority < 1.0 }, "{tag}: {priority}");
@@ -195,4 +197,35 @@ fn with_per_it_is_so_too_where_steps_are_proposed_in_fours() {
     for (pick, mass) in masses {
         assert_share(picks.iter().filter(|&&one| one == pick).count(), picks.len(), mass / total);
     }
+}
+
+/// The entropy of replayed goals in cells of a tenth, and the power that gave it.
+fn replayed_entropy(rank_power: RankPower, episodes: &[Episode]) -> (f64, Option<f64>) {
+    let mep = mixture_mep(MepConfig { rank_power, ..MepConfig::default() });
+    let mut replay = filled(config(99_999, 1, HerStrategy::Future), mep, episodes.to_vec());
+    let (picks, mut shares) = (draw(&mut replay, 20_000).picks, BTreeMap::new());
+    for Pick { episode, step } in &picks {
+        let goal = episodes[*episode as usize].achieved_goal(step + 1)[0];
+        *shares.entry((10.0 * goal).round() as i64).or_insert(0.0) += 1.0 / picks.len() as f64;
+    }
+    (shares.values().map(|share: &f64| -share * share.ln()).sum(), replay.stats().rank_power)
+}
+
+#[test]
+fn the_chosen_power_raises_the_entropy_of_replayed_goals_as_far_as_the_buffer_is_skewed() {
+    let mut chosen = Vec::new();
+    for one_in in [3, 20] {
+        let mut rng = Rng::new(0);
+        let episodes = Vec::from_iter((0..600).map(|tag| {
+            let speed = if tag % one_in == 0 { rng.between(-2.0, 2.0) as f32 } else { 0.0 };
+            through(tag, &Vec::from_iter((0..=10).map(|t| 0.5 + speed * t as f32)))
+        }));
+        let (entropy, power) = replayed_entropy(RankPower::Auto, &episodes);
+        let [uniform, paper, extreme] =
+            [0.0, 1.0, 100.0].map(|power| replayed_entropy(power.into(), &episodes).0);
+        let beaten = [uniform + 1.0, paper, extreme];
+        assert!(beaten.iter().all(|&other| entropy > other), "{entropy} by {power:?}: {beaten:?}");
+        chosen.push(power.unwrap());
+    }
+    assert!(chosen[0] < chosen[1], "{chosen:?}");
 }

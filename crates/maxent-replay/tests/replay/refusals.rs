@@ -20,7 +20,10 @@ fn each_setting_out_of_range_is_named() {
         (replay(json!({"n_step": 0})), "n_step"),
         (replay(json!({"her": {"hindsight_share": -0.1}})), "her.hindsight_share"),
         (replay(json!({"her": {"task_goal_share": 0.3}})), "her.task_goal_share"),
-        (MepConfig { rank_power: f64::NAN, ..MepConfig::default() }.check(), "mep.rank_power"),
+        (
+            MepConfig { rank_power: f64::NAN.into(), ..MepConfig::default() }.check(),
+            "mep.rank_power",
+        ),
         (mep(json!({"refit_every": 0})), "mep.refit_every"),
         (mep(json!({"refit_share": 2})), "mep.refit_share"),
         (mep(json!({"refit_lag": 4_000_000_000_u32})), "mep.refit_lag"),

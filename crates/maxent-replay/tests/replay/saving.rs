@@ -8,7 +8,7 @@ const SELECTORS: [&str; 4] = ["uniform", "mep", "per", "mep-per"];
 fn fresh(selector: &str) -> Replay {
     let her = HerConfig { hindsight_share: 0.5, task_goal_share: 0.25, ..HerConfig::default() };
     let config = ReplayConfig { capacity: 40, gamma: 0.9, n_step: 2, her };
-    let mep = MepConfig { rank_power: 3.0, refit_every: 3, refit_share: 0.4, refit_lag: 2 };
+    let mep = MepConfig { rank_power: 3.0.into(), refit_every: 3, refit_share: 0.4, refit_lag: 2 };
     match selector {
         "mep" => filled(config, mixture_mep(mep), []),
         "per" => filled(config, default_per(), []),

@@ -79,7 +79,7 @@ fn with_ranks(chances: Vec<f64>) -> Vec<[f64; 2]> {
 
 /// Higher is better. Runs that stop at their aim all end alike, so the sooner one wins.
 fn merit(run: &Run, score: Score, threshold: f64) -> Option<(f64, f64)> {
-    let summary = RunSummary::of(run, score, threshold);
+    let summary = RunSummary::of(run, score, threshold, None);
     let last = summary.final_score?;
     let aim = run
         .settings()

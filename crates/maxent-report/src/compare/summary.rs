@@ -7,6 +7,7 @@ use crate::run::{Metric, Run};
 
 /// Lets a rate that was computed in `f32` reach the threshold that it stands for.
 const ROUNDING: f64 = 1e-6;
+const GOAL_ENTROPY: Metric = |row| row.replayed_goal_entropy;
 
 /// A comparison of runs. `Display` gives it as plain text, and
 /// [`to_markdown`](Self::to_markdown) as Markdown.
@@ -27,6 +28,9 @@ pub struct TaskSummary {
     pub task: String,
     /// What its runs are judged by.
     pub score: Score,
+    /// The most steps by which all its runs have measured the entropy of replayed goals. That grows
+    /// as a run goes on, so it is compared there.
+    pub entropy_steps: Option<u64>,
     /// The variants, in the order in which the runs first name them.
     pub variants: Vec<VariantSummary>,
 }
@@ -54,7 +58,7 @@ pub struct VariantSummary {
     pub steps_to_success: Option<Reach>,
     /// The same in seconds.
     pub seconds_to_success: Option<Reach>,
-    /// Each run's last entropy of replayed goals.
+    /// Of each run's entropy of replayed goals.
     pub replayed_goal_entropy: Option<Estimate>,
     /// Every run, in order of seed.
     pub runs: Vec<RunSummary>,
@@ -76,7 +80,7 @@ pub struct RunSummary {
     pub steps_to_success: Option<Reach>,
     /// The same in seconds.
     pub seconds_to_success: Option<Reach>,
-    /// Its last entropy of replayed goals.
+    /// Its last entropy of replayed goals by the task's `entropy_steps`.
     pub replayed_goal_entropy: Option<f64>,
 }
 
@@ -106,18 +110,23 @@ impl Score {
 impl TaskSummary {
     pub(crate) fn of(task: &Group, threshold: f64) -> Self {
         let score = Score::of(&task.runs);
+        let last = |run: &&Run| Some(run.measured(GOAL_ENTROPY).next_back()?.0.steps);
+        let entropy_steps = task.runs.iter().filter_map(last).min();
         let variants = Group::by_variant(task.runs.iter().copied())
             .iter()
-            .map(|variant| VariantSummary::of(variant, score, threshold))
+            .map(|variant| VariantSummary::of(variant, score, threshold, entropy_steps))
             .collect();
-        Self { task: task.name.into(), score, variants }
+        Self { task: task.name.into(), score, entropy_steps, variants }
     }
 }
 
 impl VariantSummary {
-    fn of(variant: &Group, score: Score, threshold: f64) -> Self {
-        let runs: Vec<_> =
-            variant.runs.iter().map(|run| RunSummary::of(run, score, threshold)).collect();
+    fn of(variant: &Group, score: Score, threshold: f64, entropy_steps: Option<u64>) -> Self {
+        let runs: Vec<_> = variant
+            .runs
+            .iter()
+            .map(|run| RunSummary::of(run, score, threshold, entropy_steps))
+            .collect();
         let estimate = |value: fn(&RunSummary) -> Option<f64>| {
             Estimate::of(&runs.iter().filter_map(value).collect::<Vec<_>>())
         };
@@ -138,8 +147,10 @@ impl VariantSummary {
 }
 
 impl RunSummary {
-    pub(super) fn of(run: &Run, score: Score, threshold: f64) -> Self {
+    pub(super) fn of(run: &Run, score: Score, threshold: f64, entropy_steps: Option<u64>) -> Self {
         let reach = (score == Score::SuccessRate).then(|| steps_and_seconds_to(threshold, run));
+        let mut entropies =
+            run.measured(GOAL_ENTROPY).filter(|(row, _)| Some(row.steps) <= entropy_steps);
         Self {
             seed: run.record.seed,
             finished: run.record.finished,
@@ -147,7 +158,7 @@ impl RunSummary {
             final_score: run.last(score.metric()),
             steps_to_success: reach.map(|[steps, _]| steps),
             seconds_to_success: reach.map(|[_, seconds]| seconds),
-            replayed_goal_entropy: run.last(|row| row.replayed_goal_entropy),
+            replayed_goal_entropy: entropies.next_back().map(|(_, entropy)| entropy),
         }
     }
 }

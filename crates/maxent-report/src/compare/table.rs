@@ -137,7 +137,7 @@ impl TaskSummary {
             format!("Final {}", self.score.name()),
             format!("Steps to {threshold}"),
             format!("Time to {threshold}"),
-            "Final goal entropy".into(),
+            format!("Goal entropy at {}", number(self.entropy_steps.unwrap_or(0) as f64)),
         ]
     }
 }

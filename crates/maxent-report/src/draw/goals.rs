@@ -22,20 +22,16 @@ pub struct GoalScatter {
 }
 
 impl GoalScatter {
-    /// The picture of the finite goals that have as many coordinates as the first, if any.
+    /// The picture of the [`usable`] goals, if any.
     pub fn new(goals: &[GoalPoint], size: [f64; 2]) -> Option<Self> {
-        let dim = goals.iter().map(|goal| goal.achieved_goal.len()).find(|&dim| dim > 0)?;
-        let usable = |goal: &&GoalPoint| goal.achieved_goal.len() == dim && goal.is_finite();
-        let goals: Vec<_> = goals.iter().filter(usable).collect();
+        let (dim, goals) = usable(goals)?;
         let mut goals: Vec<_> = evenly_spaced(&goals, MAX_DOTS).copied().collect();
         // The favoured goals are the rare ones, so they are drawn last.
         goals.sort_by(|left, right| left.priority.total_cmp(&right.priority));
         let (lowest, highest) = (goals.first()?.priority, goals.last()?.priority);
 
         let priorities: Vec<f64> = goals.iter().map(|goal| goal.priority).collect();
-        let column =
-            |axis: usize| goals.iter().map(|goal| goal.achieved_goal[axis].into()).collect();
-        let columns: Vec<Vec<f64>> = (0..dim).map(column).collect();
+        let columns = columns(&goals, dim);
         let coordinate = |axis: usize| (format!("goal[{axis}]"), columns[axis].clone());
         let ((x_label, mut xs), (y_label, mut ys)) = match informative_axes(&columns) {
             Some([x, y]) => (coordinate(x), coordinate(y)),
@@ -74,9 +70,22 @@ impl GoalScatter {
     }
 }
 
+/// The size of the first goal, and the finite ones of that size.
+pub fn usable(goals: &[GoalPoint]) -> Option<(usize, Vec<&GoalPoint>)> {
+    let dim = goals.iter().map(|goal| goal.achieved_goal.len()).find(|&dim| dim > 0)?;
+    let is_usable = |goal: &&GoalPoint| goal.achieved_goal.len() == dim && goal.is_finite();
+    Some((dim, goals.iter().filter(is_usable).collect()))
+}
+
+/// Each coordinate of the achieved goals.
+pub fn columns(goals: &[&GoalPoint], dim: usize) -> Vec<Vec<f64>> {
+    let column = |axis: usize| goals.iter().map(|goal| goal.achieved_goal[axis].into()).collect();
+    (0..dim).map(column).collect()
+}
+
 /// The axis with the most variance, and the one with the most that the first does not explain, in
 /// order of index. `None` if there is only one axis.
-fn informative_axes(columns: &[Vec<f64>]) -> Option<[usize; 2]> {
+pub fn informative_axes(columns: &[Vec<f64>]) -> Option<[usize; 2]> {
     let centre = |column: &Vec<f64>| {
         let mean = column.iter().sum::<f64>() / column.len() as f64;
         column.iter().map(|value| value - mean).collect()

@@ -2,12 +2,14 @@
 
 mod animation;
 mod axis;
+mod exploration;
 mod goals;
 mod lines;
 mod plot;
 
 pub use animation::episode_svg;
 pub use axis::Scale;
+pub use exploration::exploration_svgs;
 pub use goals::GoalScatter;
 pub use lines::{Line, LineChart, colour_class};
 

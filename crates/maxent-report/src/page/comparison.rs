@@ -18,7 +18,7 @@ other reason, keeps its last value, and the curve is dashed from there.</li>
 judge those by steps and time.</li>
 <li>Steps and time run to the first evaluation that reached the success rate. A run that never did
 counts as needing more than it had.</li>
-<li>Goal entropy is that of the replayed goals, in nats. Compare it only within a task.</li>
+<li>Goal entropy is that of the replayed goals, in nats, at the last step that all of a task's runs measured. Compare it only within a task.</li>
 </ul>"#;
 
 /// A self-contained HTML page that compares `runs`, grouped by task and variant: curves of the

@@ -3,14 +3,17 @@
 use std::collections::BTreeSet;
 
 use super::{WIDE, card, document, note};
-use crate::draw::{GoalScatter, Line, LineChart, Scale, colour_class, episode_svg};
+use crate::draw::{
+    GoalScatter, Line, LineChart, Scale, colour_class, episode_svg, exploration_svgs,
+};
 use crate::format::{duration, escape, number, percent};
 use crate::run::{Metric, Run, RunRecord};
-use crate::{EVAL_INFO, Row, TRAIN_INFO};
+use crate::{EVAL_INFO, GoalPoint, Row, TRAIN_INFO};
 
 /// The size of a chart that has a third of a page's width.
 const NARROW: [f64; 2] = [330.0, 200.0];
 const GOALS: [f64; 2] = [500.0, 370.0];
+const EXPLORATION: [f64; 2] = [330.0, 300.0];
 const MAX_EPISODES: usize = 4;
 
 /// A chart's title and scale, and its lines with their names.
@@ -39,10 +42,12 @@ const LENGTH: Panel = (
     &[("evaluation", |row| row.mean_length), ("training", |row| row.train_length)],
 );
 
-const LEARNER: [Panel; 6] = [
+const LEARNER: [Panel; 8] = [
     ("Temperature", Scale::Magnitude, &[("", |row| row.temperature)]),
     ("Policy entropy (nats)", Scale::Linear, &[("", |row| row.entropy)]),
     ("Entropy of replayed goals (nats)", Scale::Linear, &[("", |row| row.replayed_goal_entropy)]),
+    ("Power of MEP's ranks", Scale::Linear, &[("", |row| row.rank_power)]),
+    ("Episodes with a chosen goal", Scale::Linear, &[("", |row| row.pursuits)]),
     ("Critic loss", Scale::Magnitude, &[("", |row| row.critic_loss)]),
     ("Actor loss", Scale::Linear, &[("", |row| row.actor_loss)]),
     ("Mean Q", Scale::Linear, &[("", |row| row.mean_q)]),
@@ -68,6 +73,7 @@ pub fn run_page(run: &Run) -> String {
     for (heading, layout, cards) in [
         ("Learning", "cards wide", charts(&LEARNING, WIDE)),
         ("Behaviour", "cards wide", behaviour),
+        ("Exploration", "cards", exploration_cards(&record.goals)),
         ("Episodes", "cards", charts(&[LENGTH], NARROW) + &info_cards(run)),
         ("Inside the learner", "cards", charts(&LEARNER, NARROW)),
     ] {
@@ -175,4 +181,12 @@ fn goals_card(run: &Run) -> Option<String> {
         caption += &format!(" Density fits: {refits}. Failed fits: {failed}.");
     }
     Some(card("Achieved goals", "", &(svg + &key + &note(&caption))))
+}
+
+fn exploration_cards(goals: &[GoalPoint]) -> String {
+    let legend = [("scenery", "earlier"), ("agent", "ended at"), ("object", "pursued")];
+    let legend: String =
+        legend.into_iter().map(|(class, name)| legend_entry(class, name)).collect();
+    let pictures = exploration_svgs(goals, EXPLORATION);
+    pictures.iter().map(|(title, svg)| card(title, &legend, svg)).collect()
 }

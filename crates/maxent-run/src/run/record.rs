@@ -35,6 +35,8 @@ pub fn row(trainer: &Trainer, evaluation: Option<&Evaluation>, seconds: f64) -> 
         failed_density_refits: has_density.then_some(selector.failed_refits as f64),
         train_length: metrics.train_length,
         mean_length: evaluation.map(|evaluation| evaluation.mean_length),
+        rank_power: selector.rank_power,
+        pursuits: trainer.config().exploration.choose_goals.then_some(metrics.pursuits as f64),
         info: info.collect(),
     }
 }
@@ -50,6 +52,7 @@ pub fn goals(trainer: &Trainer) -> Vec<GoalPoint> {
         .map(|(episode, priority)| GoalPoint {
             achieved_goal: episode.achieved_goal(episode.len()).into(),
             priority,
+            pursued_goal: episode.pursued_goal().unwrap_or_default().into(),
         })
         .collect()
 }

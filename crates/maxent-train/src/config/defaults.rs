@@ -107,7 +107,12 @@ impl Config {
                 target_entropy,
                 centred: false,
             },
-            exploration: ExplorationConfig { random_share: 0.0, noise: 0.2, persistence: 0.0 },
+            exploration: ExplorationConfig {
+                random_share: 0.0,
+                noise: 0.2,
+                persistence: 0.0,
+                choose_goals: false,
+            },
             eval: EvalConfig::default(),
             her: HerConfig { strategy: HerStrategy::None, ..HerConfig::default() },
             mep: MepConfig::default(),
@@ -145,13 +150,16 @@ impl Config {
             policy_tau: 1.0,
             clip_targets: true,
             temperature: TemperatureConfig { relative_floor: 0.02, ..self.temperature },
-            exploration: ExplorationConfig { random_share: 0.1, ..self.exploration },
+            exploration: ExplorationConfig {
+                random_share: 0.1,
+                choose_goals: true,
+                ..self.exploration
+            },
             her: HerConfig {
                 strategy: HerStrategy::Future,
                 hindsight_share: 0.5,
                 task_goal_share: 0.3,
             },
-            mep: MepConfig { rank_power: 3.0, ..self.mep },
             ..self
         }
     }

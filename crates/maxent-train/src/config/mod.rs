@@ -217,6 +217,10 @@ pub struct ExplorationConfig {
     pub noise: f64,
     /// The correlation, from one step to the next, of continuous noise and of warm-up actions.
     pub persistence: f64,
+    /// Whether training pursues rare achieved goals while the task's own lie beyond all that has been
+    /// achieved. It takes hindsight.
+    #[serde(default)]
+    pub choose_goals: bool,
 }
 
 impl Config {

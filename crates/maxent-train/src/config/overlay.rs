@@ -137,7 +137,7 @@ impl Config {
                 (real as i64).into()
             }
             (Value::Array(_), Value::Integer(only)) => vec![only].into(),
-            (Value::String(_), Value::String(word)) => word.trim().to_lowercase().into(),
+            (_, Value::String(word)) => word.trim().to_lowercase().into(),
             (_, value) => value,
         };
         table.try_into().map_err(|error: toml::de::Error| bad_value(error.message()))

@@ -35,6 +35,9 @@ pub struct Lane {
     /// Its environment failed, and would again if the episode were replayed.
     #[serde(default)]
     broken: bool,
+    /// It has reached the goal that it pursued, and explores from there.
+    #[serde(default)]
+    pub has_arrived: bool,
 }
 
 impl Lane {
@@ -58,6 +61,7 @@ impl Lane {
             earlier_actions: Vec::new(),
             earlier_reward: 0.0,
             broken: false,
+            has_arrived: false,
         })
     }
 
@@ -78,12 +82,19 @@ impl Lane {
     }
 
     /// A uniformly random action, which repeats the last as often as `persistence` says.
-    pub fn warmup_action(&mut self, spec: &EnvSpec, persistence: f64, action: &mut [f32]) {
+    pub fn random_action(&mut self, spec: &EnvSpec, persistence: f64, action: &mut [f32]) {
         let (repeat, mask) = (self.exploration.uniform() < persistence, self.episode.mask(spec));
         match self.episode.len().checked_sub(1).map(|last| self.episode.action(last)) {
             Some(last) if repeat && spec.actions.allows(mask, last) => action.copy_from_slice(last),
             _ => spec.actions.sample_allowed(mask, &mut self.exploration, action),
         }
+    }
+
+    /// What the policy is shown: the last observation, with the goal that is pursued.
+    pub fn input(&self) -> impl Iterator<Item = &f32> {
+        let (episode, now) = (&self.episode, self.episode.len());
+        let goal = episode.pursued_goal().unwrap_or_else(|| episode.desired_goal(now));
+        episode.state_and_achieved_goal(now).iter().chain(goal)
     }
 
     /// An autoregressive process that stays standard normal, so the policy's spread is kept.

@@ -3,7 +3,9 @@
 //! A step is *released* once it has been audited and counted in the statistics, and may be sampled
 //! from then on. That happens when its episode ends or, in instalments, while it is still open.
 
+mod frontier;
 mod lane;
+mod pursuit;
 mod tally;
 mod timeouts;
 
@@ -82,6 +84,7 @@ impl Experience {
         for index in 0..self.lanes.len() {
             if !self.lanes[index].is_replayed_in(&mut *self.envs[index], &self.spec)? {
                 cut_short += 1;
+                self.end_pursuit(index);
                 self.release(index)?;
                 let episode =
                     self.lanes[index].restart_afresh(&mut *self.envs[index], &self.spec)?;
@@ -95,7 +98,7 @@ impl Experience {
         let space = &self.spec.actions;
         let mut actions = vec![0.0; self.lanes.len() * space.dim()];
         for (lane, action) in self.lanes.iter_mut().zip(actions.chunks_mut(space.dim())) {
-            lane.warmup_action(&self.spec, self.config.exploration.persistence, action);
+            lane.random_action(&self.spec, self.config.exploration.persistence, action);
         }
         actions
     }
@@ -109,12 +112,16 @@ impl Experience {
         let (space, exploration) = (&self.spec.actions, &self.config.exploration);
         let (mut inputs, mut noise) = (Vec::new(), Vec::new());
         for lane in &mut self.lanes {
-            inputs.extend(lane.episode.input(lane.episode.len()));
+            inputs.extend(lane.input());
             noise.extend_from_slice(lane.next_noise(space, exploration.persistence as f32));
         }
         let mut actions = choose(&inputs, self.tally.normalizer.scaling().apply(&inputs), &noise)?;
         for (lane, action) in self.lanes.iter_mut().zip(actions.chunks_mut(space.dim())) {
-            lane.maybe_randomise(&self.spec, exploration.random_share, action);
+            if lane.has_arrived {
+                lane.random_action(&self.spec, pursuit::persistence(&self.config), action);
+            } else {
+                lane.maybe_randomise(&self.spec, exploration.random_share, action);
+            }
         }
         Ok(actions)
     }
@@ -157,6 +164,7 @@ impl Experience {
             start_announced(&mut self.envs)?;
         }
         ended.into_iter().try_for_each(|index| self.restart(index))?;
+        (0..self.lanes.len()).try_for_each(|index| self.pursue(index))?;
         self.tally.timeouts.decide(&mut self.replay);
         (!self.tally.reset_seems_broken(self.lanes.len())).ok_or(TrainError::BrokenReset)
     }
@@ -235,6 +243,7 @@ impl Experience {
 
     /// Makes a lane's steps ready to go to replay.
     fn close(&mut self, index: usize) -> Result<(), TrainError> {
+        self.end_pursuit(index);
         let lane = &self.lanes[index];
         if index == 0 && lane.is_first_piece() && !lane.episode.is_empty() {
             self.tally.witness = Some(Witness::new(lane.seed, &lane.episode));

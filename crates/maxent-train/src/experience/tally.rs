@@ -5,7 +5,7 @@ use maxent_nets::Normalizer;
 use maxent_replay::Batch;
 use serde::{Deserialize, Serialize};
 
-use super::timeouts::Timeouts;
+use super::{frontier::Frontier, timeouts::Timeouts};
 use crate::{Config, evaluate::Outcome};
 
 const RECENT_EPISODES: usize = 100;
@@ -47,6 +47,9 @@ pub struct Tally {
     /// The most steps that a piece of an episode has had.
     #[serde(default)]
     pub longest: usize,
+    /// `None` until a goal is first to be chosen.
+    #[serde(default)]
+    pub frontier: Option<Frontier>,
 }
 
 impl Tally {
@@ -69,6 +72,7 @@ impl Tally {
             timeouts: Timeouts::default(),
             instant_episodes: 0,
             longest: 0,
+            frontier: None,
         }
     }
 

@@ -207,9 +207,6 @@ impl Trainer {
         }
         // Relabelling asks an environment, so it comes before they are set to work.
         let batches: Vec<_> = (0..ahead).map(|_| self.draw_batch()).collect::<Result<_, _>>()?;
-        if !self.lags() {
-            self.check_loss()?;
-        }
         let is_random = self.steps() < self.config.warmup_steps && !self.progress.is_pretrained;
         let actions =
             if is_random { self.experience.warmup_actions() } else { self.policy_actions()? };
@@ -315,6 +312,7 @@ impl Trainer {
             updates: self.runner.updates(),
             episodes: tally.episodes,
             episodes_cut: tally.episodes_cut,
+            pursuits: tally.frontier.as_ref().map_or(0, |frontier| frontier.pursuits),
             train_return: recent.as_ref().map(|recent| recent.mean_return),
             train_success_rate: recent.as_ref().and_then(|recent| recent.success_rate),
             train_length: recent.as_ref().map(|recent| recent.mean_length),
