@@ -4,6 +4,7 @@ mod backends;
 mod backends_against_pytorch;
 mod boundaries;
 mod choices;
+mod demonstrations;
 mod evaluation;
 mod experience;
 mod exports;

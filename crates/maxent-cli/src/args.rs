@@ -122,6 +122,9 @@ pub struct SettingsArgs {
     /// Start from the networks and the settings of a trained run, in its task or a changed one
     #[arg(long, value_name = "RUN")]
     pub from: Option<PathBuf>,
+    /// Also learn from the episodes of a Minari dataset: its directory, or its local id
+    #[arg(long, value_name = "DATASET")]
+    pub demos: Option<String>,
     /// A TOML file of settings, such as another run's config.toml
     #[arg(long, value_name = "FILE.toml")]
     pub config: Option<PathBuf>,
@@ -190,6 +193,9 @@ pub struct EvalArgs {
     /// Also record the first episodes, or all of --episodes, and show them in the run's report
     #[arg(long, value_name = "FILE.mp4|webm|gif")]
     pub video: Option<PathBuf>,
+    /// Also write the episodes as a Minari dataset, in this new directory
+    #[arg(long, value_name = "DATASET")]
+    pub record: Option<PathBuf>,
     /// How many episodes [default: as in the run]
     #[arg(long, value_name = "N")]
     pub episodes: Option<usize>,

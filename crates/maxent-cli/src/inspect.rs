@@ -18,6 +18,10 @@ use crate::{
 
 pub fn eval(args: EvalArgs, lab: &Lab) -> Result<()> {
     let (path, request) = (args.policy.path()?, args.request()?);
+    if let Some(dataset) = &args.record {
+        let recorded = lab.record_dataset(&path, &request, dataset)?;
+        note(format_args!("Wrote {}: {}", dataset.display(), method(&recorded)));
+    }
     if let Some(video) = &args.video {
         let shown = lab.record(&path, &request, video)?;
         note(format_args!("Wrote {}: {}", video.display(), method(&shown)));

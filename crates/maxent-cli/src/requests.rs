@@ -16,6 +16,7 @@ impl SettingsArgs {
         request = self.config.iter().try_fold(request, Request::file)?;
         request = self.from.iter().fold(request, Request::from_run);
         for (key, value) in [
+            ("demos", &self.demos),
             ("algo", &self.algo),
             ("replay", &self.replay),
             ("her.strategy", &self.her),

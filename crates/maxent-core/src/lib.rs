@@ -4,6 +4,7 @@
 mod atomic;
 mod audit;
 mod check;
+mod demonstration;
 mod density;
 mod env;
 mod episode;
@@ -25,6 +26,7 @@ mod witness;
 pub use atomic::{sync_if_supported, write_atomically};
 pub use audit::{AuditError, Endings, GoalAudit};
 pub use check::{CheckError, check_env};
+pub use demonstration::Demonstration;
 pub use density::Density;
 pub use env::Env;
 pub use episode::{Ending, Episode};

@@ -132,3 +132,13 @@ class Observations:
         if self.keys:
             return b"".join([flatten_entry(self.space, value, key, name) for key in self.keys])
         return flatten(self.space, value, name)
+
+    def decode(self, numbers: list[float]) -> tuple[Any, np.ndarray]:
+        """The observation that was laid out as `numbers`, and the mask among them."""
+        mask_end = len(numbers) - 2 * self.goal_dim
+        mask = np.array(numbers[self.state_dim : mask_end], np.int8)
+        flat = np.array(numbers[: self.state_dim] + numbers[mask_end:], np.float32)
+        if not self.keys:
+            return spaces.unflatten(self.space, flat), mask
+        in_order = spaces.Tuple(self.space[key] for key in self.keys)
+        return dict(zip(self.keys, spaces.unflatten(in_order, flat), strict=True)), mask

@@ -4,6 +4,7 @@ A request is a byte for the slot, a letter and its data. A reply is `=` and its 
 cause of a failure.
 """
 
+import binascii
 import collections
 import contextlib
 import gc
@@ -14,8 +15,10 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import gymnasium as gym
+import maxent_dataset as datasets
 import maxent_task
 import maxent_watch
+import numpy as np
 from maxent_actions import Actions, Masks
 from maxent_goals import Judge, checklist_read_by, find_function
 from maxent_make import make
@@ -36,7 +39,7 @@ class Slot:
 
     def open(self, data: bytes) -> bytes:
         order = json.loads(data)
-        env = self.env = make(order)
+        env = self.env = datasets.StandIn(order["spec"]) if "spec" in order else make(order)
         self.observations = Observations(env.observation_space)
         self.actions = Actions(env.action_space)
         self.masks = self.find_masks() if self.actions.counts else None
@@ -114,8 +117,11 @@ class Slot:
         return self.observe(*maxent_task.reset(self.env, seed), has_ended=False)
 
     def step(self, data: bytes) -> bytes:
-        result = maxent_task.step(self.env, self.actions.decode(data))
-        observation, reward, terminated, truncated, info = result
+        return self.encode_step(*maxent_task.step(self.env, self.actions.decode(data)))
+
+    def encode_step(
+        self, observation: Any, reward: float, terminated: Any, truncated: Any, info: Any
+    ) -> bytes:
         success = None
         if info:
             success = info.get("is_success", info.get("success"))
@@ -134,6 +140,48 @@ class Slot:
     def judge(self, data: bytes) -> bytes:
         assert self.goals
         return self.goals.judge(data)
+
+    def open_dataset(self, data: bytes) -> bytes:
+        self.dataset_name = data.decode()
+        with datasets.failures_named(self.dataset_name):
+            dataset = datasets.open_dataset(self.dataset_name, self.env)
+            self.episodes = dataset.iterate_episodes()
+            if self.masks:
+                # It knows only the live task's state.
+                self.masks.method = None
+            return json.dumps([int(dataset.total_episodes), int(dataset.total_steps)]).encode()
+
+    def read_episode(self, _: bytes) -> bytes:
+        """The first observation, and then each action and the length and the bytes of its step."""
+        with datasets.failures_named(self.dataset_name):
+            episode = next(self.episodes)
+            moments = datasets.moments(episode)
+            first = next(moments)
+            if self.masks and self.masks.find(*first) is None:
+                raise Refusal(f"the task has masks, so each info needs its `{MASK}`")
+            parts = [self.observe(*first, has_ended=False)]
+            for t, (observation, info) in enumerate(moments):
+                action = datasets.at(episode.actions, t)
+                numbers = datasets.action_numbers(self.actions.space, action)
+                note = info.pop(datasets.NOTE, None)
+                reward = maxent_task.as_float32(episode.rewards[t])
+                endings = bool(episode.terminations[t]), bool(episode.truncations[t])
+                step = self.encode_step(observation, reward, *endings, info)
+                if note is not None:
+                    step = step[: STEP_HEAD.size + len(parts[0])] + binascii.unhexlify(note)
+                parts += [
+                    np.array(numbers, np.float32).tobytes(),
+                    struct.pack("<I", len(step)),
+                    step,
+                ]
+            return b"".join(parts)
+
+    def write_dataset(self, data: bytes) -> bytes:
+        directory, episodes = json.loads(data)
+        buffers = (datasets.buffer_of(one, self.observations, self.actions) for one in episodes)
+        with datasets.failures_named(directory):
+            datasets.write(directory, self.env, buffers)
+        return b"null"
 
 
 def explain(error: BaseException) -> str:
@@ -159,6 +207,9 @@ def serve(requests: Iterable[bytes], send: Callable[[bytes], None]) -> None:
         b"J": Slot.judge,
         b"V": Slot.render,
         b"N": Slot.episode_info,
+        b"D": Slot.open_dataset,
+        b"E": Slot.read_episode,
+        b"W": Slot.write_dataset,
     }
     try:
         for request in requests:

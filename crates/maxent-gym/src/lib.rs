@@ -17,6 +17,7 @@
 #![doc = include_str!("../reference.md")]
 
 mod config;
+mod datasets;
 mod env;
 mod options;
 mod pool;
@@ -27,6 +28,7 @@ mod table;
 mod worker;
 
 pub use config::GymConfig;
+pub use datasets::Datasets;
 pub use env::GymEnv;
 pub use options::EnvOptions;
 pub use pool::GymPool;

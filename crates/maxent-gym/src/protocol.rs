@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use bytemuck::cast_slice;
 use maxent_core::{
-    Action, ActionSpace, EnvError, EnvSpec, Frame, GoalOutcome, GoalQuery, Layout, Observation,
-    Step, floats,
+    Action, ActionSpace, Demonstration, EnvError, EnvSpec, Frame, GoalOutcome, GoalQuery, Layout,
+    Observation, Step, floats,
 };
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 #[derive(Debug, PartialEq)]
 pub struct Request {
@@ -27,6 +28,31 @@ impl Request {
 
     pub fn table(order: &str) -> Self {
         Self::new("give its transition table", b'T', order.as_bytes())
+    }
+
+    pub fn open_dataset(name: &str) -> Self {
+        Self::new("open the dataset", b'D', name.as_bytes())
+    }
+
+    pub fn episode() -> Self {
+        Self::new("read the dataset", b'E', &[])
+    }
+
+    pub fn write_dataset(directory: &str, episodes: &[Demonstration]) -> Self {
+        let episodes = Vec::from_iter(episodes.iter().map(columns));
+        Self::new("write the dataset", b'W', json!([directory, episodes]).to_string().as_bytes())
+    }
+
+    /// Opens a stand-in for a task in Rust, whose mask is a part of its state.
+    pub fn stand_in(spec: &EnvSpec) -> Self {
+        let actions = match spec.actions.unmasked() {
+            ActionSpace::Continuous(bounds) => json!({ "box": [bounds.low(), bounds.high()] }),
+            ActionSpace::Discrete(count) => json!({ "discrete": count }),
+            other => json!({ "multi_discrete": other.counts() }),
+        };
+        let spec =
+            json!({ "state_dim": spec.state_dim, "goal_dim": spec.goal_dim, "actions": actions });
+        Self::open(&json!({ "id": "", "spec": spec }).to_string())
     }
 
     pub fn time_limit(steps: usize) -> Self {
@@ -89,6 +115,20 @@ impl Request {
         request.bytes.extend(distinct.join(&b'\n'));
         Ok(request)
     }
+}
+
+fn columns(Demonstration { first, steps }: &Demonstration) -> Value {
+    let column = |of: fn(&Step) -> Value| Value::from_iter(steps.iter().map(|(_, step)| of(step)));
+    let observations = [first].into_iter().chain(steps.iter().map(|(_, step)| &step.observation));
+    json!({
+        "inputs": Value::from_iter(observations.map(|seen| Value::from_iter(seen.input()))),
+        "actions": Vec::from_iter(steps.iter().map(|(action, _)| action)),
+        "rewards": column(|step| step.reward.into()),
+        "terminations": column(|step| step.terminated.into()),
+        "truncations": column(|step| step.truncated.into()),
+        "successes": column(|step| step.success.into()),
+        "notes": column(|step| step.info[..].into()),
+    })
 }
 
 /// The reply to [`Request::open`].
@@ -167,6 +207,17 @@ pub fn read_step(reply: &[u8], spec: &EnvSpec) -> Option<(Step, bool)> {
         info: info.into(),
     };
     Some((step, has_numbers == 1))
+}
+
+pub fn read_episode(reply: &[u8], spec: &EnvSpec) -> Option<Demonstration> {
+    let (first, mut rest) = read_observation(reply, spec)?;
+    let mut episode = Demonstration::start(first);
+    while !rest.is_empty() {
+        let action = floats::from_bytes(rest.split_off(..4 * spec.actions.dim())?)?;
+        let length = u32::from_le_bytes(rest.split_off(..4)?.try_into().ok()?);
+        episode.steps.push((action, read_step(rest.split_off(..length as usize)?, spec)?.0));
+    }
+    Some(episode)
 }
 
 pub fn read_frame(reply: &[u8]) -> Option<Frame> {

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use crate::{GymConfig, process::Process, protocol::Request};
 
 /// The worker's modules, each after those that it imports.
-const MODULES: [(&str, &str); 10] = [
+const MODULES: [(&str, &str); 11] = [
     ("maxent_spaces", include_str!("../python/maxent_spaces.py")),
     ("maxent_actions", include_str!("../python/maxent_actions.py")),
     ("maxent_info", include_str!("../python/maxent_info.py")),
@@ -23,6 +23,7 @@ const MODULES: [(&str, &str); 10] = [
     ("maxent_watch", include_str!("../python/maxent_watch.py")),
     ("maxent_task", include_str!("../python/maxent_task.py")),
     ("maxent_table", include_str!("../python/maxent_table.py")),
+    ("maxent_dataset", include_str!("../python/maxent_dataset.py")),
     ("maxent_worker", include_str!("../python/maxent_worker.py")),
 ];
 
@@ -35,6 +36,8 @@ const LONGEST_QUEUED_REQUEST: usize = 128;
 #[derive(Debug)]
 pub struct Worker {
     id: String,
+    /// Who is said to have failed.
+    pub subject: String,
     process: Process,
     config: GymConfig,
     timeout: Duration,
@@ -62,6 +65,7 @@ impl Worker {
         })?;
         let mut worker = Self {
             id: id.into(),
+            subject: format!("Gymnasium task `{id}`"),
             process,
             config: config.clone(),
             timeout: *start_timeout,
@@ -143,7 +147,7 @@ impl Worker {
     }
 
     pub fn error(&self, request: &Request, cause: impl Display) -> EnvError {
-        EnvError::new(format!("Gymnasium task `{}` failed to {}: {cause}", self.id, request.aim))
+        EnvError::new(format!("{} failed to {}: {cause}", self.subject, request.aim))
     }
 
     pub fn garbled(&self, request: &Request) -> EnvError {

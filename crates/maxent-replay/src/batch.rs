@@ -29,7 +29,7 @@ pub struct Batch {
     pub passed_discounts: Vec<f32>,
     /// `[B]`: a factor on each sample's loss, if the selector corrects for its bias.
     pub weights: Option<Vec<f32>>,
-    /// `[B]`: where each sample came from. Those from open and inherited episodes come last.
+    /// `[B]`: where each sample came from. Those from open, inherited and demonstrated episodes come last.
     pub picks: Vec<Pick>,
 }
 

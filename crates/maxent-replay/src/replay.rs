@@ -5,20 +5,22 @@ use maxent_core::{EnvSpec, Episode, GoalRule, Rng, require_within};
 use crate::{
     Batch, OpenEpisode, Pick, ReplayConfig, ReplayError, Selection, Selector, SelectorStats, Store,
     config::MAX_N_STEP,
-    inherited::Inherited,
     open::{self, Source},
-    saving,
+    other_sources::{OtherSources, Pool},
+    saving, store,
 };
 
 /// The most steps, over all its walks, that one batch may hold.
 const MAX_BATCH_STEPS: usize = 1 << 24;
+/// The most new steps that a demonstrated one can count as.
+pub const MAX_DEMO_WEIGHT: f64 = 1e6;
 const MOST_INHERITED_STEPS: usize = 100_000;
 
 /// Keeps the latest episodes, and draws batches of relabelled n-step samples from them.
 pub struct Replay {
     config: ReplayConfig,
     store: Store,
-    inherited: Inherited,
+    others: OtherSources,
     selector: Box<dyn Selector>,
 }
 
@@ -31,7 +33,7 @@ impl Replay {
     ) -> Result<Self, ReplayError> {
         config.check()?;
         let store = Store::new(spec.clone(), config.capacity, 0, 0);
-        Ok(Self { store, inherited: Inherited::default(), config, selector })
+        Ok(Self { store, others: OtherSources::default(), config, selector })
     }
 
     /// Stores a finished episode, evicting the oldest whole ones to make room.
@@ -145,16 +147,16 @@ impl Replay {
         require_within("batch", size, 1..=MAX_BATCH_STEPS / self.config.n_step)?;
         let open_steps = open.iter().map(|open| open.steps).sum::<usize>();
         let new_steps = self.store.evicted_steps() + (self.len() + open_steps) as u64;
-        let from_earlier = (self.inherited.fade(new_steps) * size as f64) as usize;
-        let from_open = open::draw(open, self.len(), size - from_earlier, rng);
+        let from_others = self.others.counts(size, new_steps);
+        let own = size - from_others.iter().sum::<usize>();
+        let from_open = open::draw(open, self.len(), own, rng);
         if self.is_empty() && from_open.is_empty() {
             return Err(ReplayError::Empty);
         }
         let relabels = self.store.spec().has_goals() && self.config.her.relabels();
         let rule = if relabels { Some(rule.ok_or(ReplayError::NoGoalRule)?) } else { None };
 
-        let Selection { picks, mut weights } =
-            self.select(size - from_earlier - from_open.len(), rng)?;
+        let Selection { picks, mut weights } = self.select(own - from_open.len(), rng)?;
         let not_stored = || ReplayError::Selector("it picked a step that is not stored".into());
         let episodes = self.store.fetch(picks.iter().map(|pick| pick.episode));
         let mut sources = Vec::with_capacity(size);
@@ -164,7 +166,9 @@ impl Replay {
             sources.push(Source { pick, episode, steps });
         }
         sources.extend(from_open);
-        sources.extend((0..from_earlier).map(|_| self.inherited.draw(rng)));
+        for (pool, count) in self.others.pools().into_iter().zip(from_others) {
+            sources.extend((0..count).map(|_| pool.draw(rng)));
+        }
         if let Some(weights) = &mut weights {
             let mean = weights.iter().sum::<f32>() / weights.len() as f32;
             weights.resize(size, if weights.is_empty() { 1.0 } else { mean });
@@ -217,7 +221,7 @@ impl Replay {
     ///
     /// It waits for a refit that is under way. Give it a buffered writer.
     pub fn save(&mut self, writer: &mut dyn Write) -> Result<(), ReplayError> {
-        saving::write(&self.store, &self.inherited, self.selector.as_mut(), writer)
+        saving::write(&self.store, &self.others, self.selector.as_mut(), writer)
             .map_err(ReplayError::Save)
     }
 
@@ -229,8 +233,32 @@ impl Replay {
         let most = MOST_INHERITED_STEPS.min(self.config.capacity);
         let (episodes, steps) =
             saving::read_some(self.store.spec(), most, reader).map_err(ReplayError::Restore)?;
-        self.inherited = Inherited::new(episodes, weight * steps as f64);
+        self.others.inherited = Pool::new(episodes, weight * steps as f64);
         Ok(())
+    }
+
+    /// Samples `episodes` beside its own, in place of any earlier demonstrations, and never evicts them.
+    ///
+    /// Each of their steps counts as `weight` new ones, up to half of a batch. If the task has goals,
+    /// [`audit`](Self::audit) them first.
+    pub fn set_demonstrations(
+        &mut self,
+        mut episodes: Vec<Episode>,
+        weight: f64,
+    ) -> Result<(), ReplayError> {
+        require_within("demo_weight", weight, 0.0..=MAX_DEMO_WEIGHT)?;
+        for episode in &mut episodes {
+            store::check(episode, self.store.spec()).map_err(ReplayError::BadEpisode)?;
+            episode.shrink_to_fit();
+        }
+        let steps = episodes.iter().map(Episode::len).sum::<usize>();
+        self.others.demonstrated = Pool::new(episodes, weight * steps as f64);
+        Ok(())
+    }
+
+    /// The episodes that [`set_demonstrations`](Self::set_demonstrations) gave it.
+    pub fn demonstrations(&self) -> &[Episode] {
+        &self.others.demonstrated.episodes
     }
 
     /// Replaces the contents with what [`save`](Self::save) wrote, and reads no further.
@@ -238,7 +266,7 @@ impl Replay {
     /// With the same settings, all later batches equal those of the saved replay. After an error
     /// the contents are as before.
     pub fn restore(&mut self, reader: &mut dyn Read) -> Result<(), ReplayError> {
-        (self.store, self.inherited) = saving::read(&self.store, self.selector.as_mut(), reader)
+        (self.store, self.others) = saving::read(&self.store, self.selector.as_mut(), reader)
             .map_err(ReplayError::Restore)?;
         Ok(())
     }

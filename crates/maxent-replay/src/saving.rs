@@ -1,6 +1,6 @@
 //! The saved form of a replay is a run of MessagePack values: a [`Header`], each episode as a byte
-//! string that holds its own MessagePack, the selector's state as a byte string, and any inherited
-//! episodes like the others.
+//! string that holds its own MessagePack, the selector's state as a byte string, and any inherited and
+//! demonstrated episodes like the others.
 
 use std::io::{Read, Write};
 
@@ -8,7 +8,10 @@ use maxent_core::{BoxedError, EnvSpec, Episode, GoalAudit};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_bytes::{ByteBuf, Bytes};
 
-use crate::{Selector, Store, inherited::Inherited};
+use crate::{
+    Selector, Store,
+    other_sources::{OtherSources, Pool},
+};
 
 const FORMAT: u32 = 2;
 /// No run gets this far, and counting on from here cannot overflow.
@@ -25,6 +28,8 @@ struct Header {
     /// How many episodes are inherited, and their worth.
     #[serde(default)]
     inherited: (u64, f64),
+    #[serde(default)]
+    demonstrated: (u64, f64),
 }
 
 /// The fields of a saved [`Episode`] that its accessors index by, and so must agree.
@@ -56,22 +61,25 @@ impl Layout<'_> {
 
 pub(crate) fn write(
     store: &Store,
-    inherited: &Inherited,
+    others: &OtherSources,
     selector: &mut dyn Selector,
     writer: &mut dyn Write,
 ) -> Result<(), BoxedError> {
+    let [inherited, demonstrated] =
+        others.pools().map(|pool| (pool.episodes.len() as u64, pool.worth));
     let header = Header {
         format: FORMAT,
         episodes: store.episodes().len() as u64,
         evicted_episodes: store.ids().start,
         evicted_steps: store.evicted_steps(),
         audit: Some(store.audit.clone()),
-        inherited: (inherited.episodes.len() as u64, inherited.worth),
+        inherited,
+        demonstrated,
     };
     put(writer, &header)?;
     put_episodes(writer, store.episodes())?;
     put(writer, Bytes::new(&selector.save(store)?))?;
-    put_episodes(writer, &inherited.episodes)
+    put_episodes(writer, others.pools().into_iter().flat_map(|pool| &pool.episodes))
 }
 
 fn put_episodes<'a>(
@@ -129,9 +137,10 @@ pub(crate) fn read(
     like: &Store,
     selector: &mut dyn Selector,
     reader: &mut dyn Read,
-) -> Result<(Store, Inherited), BoxedError> {
-    let Header { episodes, evicted_episodes, evicted_steps, audit, inherited, .. } =
-        take_header(reader)?;
+) -> Result<(Store, OtherSources), BoxedError> {
+    let Header {
+        episodes, evicted_episodes, evicted_steps, audit, inherited, demonstrated, ..
+    } = take_header(reader)?;
     if evicted_episodes > evicted_steps || evicted_steps > MAX_COUNT {
         return Err("its counts of evicted episodes and steps are impossible".into());
     }
@@ -148,11 +157,15 @@ pub(crate) fn read(
         store.audit = audit;
     }
     let selector_state: ByteBuf = take(reader)?;
-    let earlier: Result<_, _> =
-        (0..inherited.0).map(|_| take_episode(reader, store.spec())).collect();
-    let inherited = Inherited::new(earlier?, inherited.1);
+    let mut take_pool = |(count, worth)| {
+        let episodes: Result<_, _> =
+            (0..count).map(|_| take_episode(reader, store.spec())).collect();
+        episodes.map(|episodes| Pool::new(episodes, worth))
+    };
+    let others =
+        OtherSources { inherited: take_pool(inherited)?, demonstrated: take_pool(demonstrated)? };
     selector.restore(&store, &selector_state)?;
-    Ok((store, inherited))
+    Ok((store, others))
 }
 
 /// Decodes the state of the selector called `name`.

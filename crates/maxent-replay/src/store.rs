@@ -151,7 +151,7 @@ impl Store {
 }
 
 /// Says what is wrong with an episode, in words that follow "an episode".
-fn check(episode: &Episode, spec: &EnvSpec) -> Result<(), String> {
+pub(crate) fn check(episode: &Episode, spec: &EnvSpec) -> Result<(), String> {
     if episode.is_empty() {
         return Err("of no steps".into());
     }

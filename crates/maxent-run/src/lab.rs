@@ -8,13 +8,13 @@ use std::{
 
 use anyhow::{Result, ensure};
 use maxent_core::{Env, EnvError, Interrupt};
-use maxent_gym::GymConfig;
+use maxent_gym::{Datasets, GymConfig};
 use maxent_nets::Device;
 use maxent_train::{Task, Trainer, TrainerBuilder};
 use serde::de::DeserializeOwned;
 use toml::Table;
 
-use crate::{Adapter, Backend, Setup, task_with};
+use crate::{Adapter, Backend, GYM_PREFIX, Setup, task_with};
 
 type MakeTask = dyn Fn(&Table) -> Result<Task> + Send + Sync;
 type Parts = dyn Fn(TrainerBuilder) -> TrainerBuilder + Send + Sync;
@@ -100,6 +100,14 @@ impl Lab {
             "`env.wrappers` are for Gymnasium tasks, and `{name}` is none"
         );
         Ok(make(&env.kwargs)?.with_options(env.to_toml()))
+    }
+
+    pub(crate) fn datasets(&self, setup: &Setup, task: &Task) -> Result<Datasets> {
+        let (name, gym) = (&setup.task, GymConfig { env: setup.env.clone(), ..self.gym.clone() });
+        Ok(match name.strip_prefix(GYM_PREFIX).filter(|_| !self.tasks.contains_key(name)) {
+            Some(id) => Datasets::of_gym_task(id, &gym)?,
+            None => Datasets::of_rust_task(name, task.spec(), &gym)?,
+        })
     }
 
     pub(crate) fn builder(&self, task: Task, backend: Backend) -> Result<TrainerBuilder> {

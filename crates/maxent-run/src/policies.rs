@@ -12,7 +12,7 @@ use maxent_report::{RECORD_FILE, Video, read_rows};
 use maxent_train::{Checkpoint, Evaluation, Evaluator, Task, Warning};
 
 use crate::{
-    BEST_FILE, Backend, CHECKPOINT_FILE, CONFIG_FILE, Lab, POLICY_FILE, Request, Settings,
+    BEST_FILE, Backend, CHECKPOINT_FILE, CONFIG_FILE, Lab, POLICY_FILE, Request, Settings, Setup,
     check_kind,
     files::read_toml,
     report::write_run_page,
@@ -36,6 +36,7 @@ pub struct Trial {
 /// A saved policy in copies of a task.
 struct Bench {
     policy: Policy,
+    setup: Setup,
     task: Task,
     evaluator: Evaluator,
     /// Whether another task than the run's was asked for.
@@ -47,7 +48,7 @@ impl Lab {
     /// the run's own evaluation; `changes` may name another task, `env.*`, `time_limit`, `eval.*` and `seed`.
     pub fn evaluate(&self, path: impl AsRef<Path>, changes: &Request) -> Result<Trial> {
         let (file, dir) = locate(path.as_ref())?;
-        let Bench { policy, task, mut evaluator, is_changed } =
+        let Bench { policy, task, mut evaluator, is_changed, .. } =
             self.bench(&file, &dir, changes, false)?;
         let same_task =
             !is_changed && evaluator.repeats_training_of(&policy)? && task.objection().is_none();
@@ -111,6 +112,33 @@ impl Lab {
         Ok(shown)
     }
 
+    /// Writes the episodes of that [evaluation](Self::evaluate) as a Minari dataset, in a `directory` that
+    /// is new or empty. Says how they went.
+    pub fn record_dataset(
+        &self,
+        path: impl AsRef<Path>,
+        changes: &Request,
+        directory: impl AsRef<Path>,
+    ) -> Result<Evaluation> {
+        let ((file, dir), directory) = (locate(path.as_ref())?, directory.as_ref());
+        let is_empty = fs::read_dir(directory).is_ok_and(|mut entries| entries.next().is_none());
+        ensure!(
+            is_empty || !directory.exists(),
+            "{} exists; give the dataset a new directory",
+            directory.display()
+        );
+        let Bench { policy, setup, task, mut evaluator, .. } =
+            self.bench(&file, &dir, changes, false)?;
+        ensure!(
+            !task.is_reordered(),
+            "the task's observations are laid out otherwise than in training, and cannot be recorded"
+        );
+        let mut datasets = self.datasets(&setup, &task)?;
+        let (evaluation, episodes) = evaluator.demonstrate(&policy)?;
+        datasets.write(directory, &episodes)?;
+        Ok(evaluation)
+    }
+
     /// Writes the policy at `path` as an ONNX model, and describes its inputs and outputs.
     pub fn export(
         &self,
@@ -157,7 +185,7 @@ impl Lab {
         let seed = origin.map_or(config.seed, |origin| origin.evaluation_seed);
         let evaluator = Evaluator::new(&mut task, &config.eval, config.time_limit, seed)?;
         let is_changed = changes.sets("time_limit") || setup.check_same_task(&trained_in).is_err();
-        Ok(Bench { policy, task, evaluator, is_changed })
+        Ok(Bench { policy, setup, task, evaluator, is_changed })
     }
 }
 

@@ -117,7 +117,7 @@ impl Request {
         mut earlier: Table,
         source: Option<PathBuf>,
     ) -> Result<(Self, Setup)> {
-        earlier.remove("from");
+        earlier.retain(|key, _| !["from", "demos"].contains(&key));
         let with = |earlier: &Table, edits: &[Edit]| {
             let first = Edit::Table(earlier.clone(), source.clone());
             Self { edits: [&[first], edits].concat(), ..self.clone() }

@@ -22,6 +22,8 @@ pub struct Setup {
     pub device: Backend,
     /// The run whose networks this one starts with.
     pub from: Option<PathBuf>,
+    /// The Minari dataset whose episodes it replays beside its own.
+    pub demos: Option<String>,
 }
 
 /// All that a run's config.toml says.
@@ -36,7 +38,8 @@ pub struct Settings {
 
 impl Setup {
     pub(crate) fn has(key: &str) -> bool {
-        ["task", "env", "device", "from"].contains(&key.split('.').next().unwrap_or_default())
+        ["task", "env", "device", "from", "demos"]
+            .contains(&key.split('.').next().unwrap_or_default())
     }
 
     pub(crate) fn apply(&mut self, table: &Table) -> Result<()> {
@@ -78,6 +81,14 @@ impl Setup {
             ("from", Value::String(path)) => {
                 self.from = Some(path::absolute(path).context("`from`")?)
             }
+            ("demos", Value::String(name)) if name.trim().eq_ignore_ascii_case("none") => {
+                self.demos = None
+            }
+            // What is no directory may be an id.
+            ("demos", Value::String(name)) => {
+                let directory = path::absolute(&name).ok().filter(|path| path.is_dir());
+                self.demos = Some(directory.map_or(name, |path| path.to_string_lossy().into()))
+            }
             ("env.kwargs", Value::Table(kwargs)) => self.env.kwargs = kwargs,
             ("env.wrappers", Value::Array(wrappers)) => self.env.wrappers = wrappers,
             ("env.wrappers", only @ Value::Table(_)) => self.env.wrappers = vec![only],
@@ -88,7 +99,7 @@ impl Setup {
             (_, value) if let Some(name) = key.strip_prefix("env.kwargs.") => {
                 insert(&mut self.env.kwargs, name, value)
             }
-            ("task" | "device" | "from", value) => {
+            ("task" | "device" | "from" | "demos", value) => {
                 bail!("`{key}` cannot be {value}: expected a string")
             }
             (_, value) => bail!(
@@ -131,11 +142,12 @@ impl Settings {
 
     /// As a run's config.toml holds them.
     pub fn to_toml(&self) -> String {
-        let Setup { task, env, device, from } = &self.setup;
+        let Setup { task, env, device, from, demos } = &self.setup;
         let mut text = format!("task = {}\ndevice = \"{device}\"\n", Value::from(&**task));
         text.extend(
             from.iter().map(|from| format!("from = {}\n", Value::from(&*from.to_string_lossy()))),
         );
+        text.extend(demos.iter().map(|name| format!("demos = {}\n", Value::from(&**name))));
         text += &self.config.to_toml();
         if *env != EnvOptions::default() {
             text += &format!("\n[env]\n{}", env.to_toml());
@@ -157,7 +169,8 @@ impl Settings {
             HerStrategy::Future => Some("her".into()),
             other => word(Value::try_from(other)).map(|name| format!("her {name}")),
         };
-        let parts = [word(Value::try_from(algo)), her, word(Value::try_from(replay))];
+        let demos = self.setup.demos.as_ref().map(|_| "demos".into());
+        let parts = [word(Value::try_from(algo)), her, word(Value::try_from(replay)), demos];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" + ")
     }
 }
@@ -208,7 +221,12 @@ impl Lab {
     /// A new run.
     pub(crate) fn trainer(&self, mut opened: Opened, settings: &Settings) -> Result<Trainer> {
         let Settings { setup, config } = settings.clone();
-        let builder = self.builder(opened.take_task(self, &setup)?, setup.device)?;
+        let task = opened.take_task(self, &setup)?;
+        let demonstrations = match &setup.demos {
+            Some(dataset) => self.datasets(&setup, &task)?.read(dataset, config.capacity)?,
+            None => Vec::new(),
+        };
+        let builder = self.builder(task, setup.device)?.demonstrations(demonstrations);
         Ok(match &setup.from {
             Some(from) => builder.start_from(opened.take_trained(from)?, config)?,
             None => builder.start(config)?,

@@ -1,7 +1,7 @@
-use std::{path::Path, sync::Arc};
+use std::{mem, path::Path, sync::Arc};
 
 use burn::tensor::Device;
-use maxent_core::{Density, EnvError, EnvSpec, Rng, Stream};
+use maxent_core::{Demonstration, Density, EnvError, EnvSpec, Rng, Stream};
 use maxent_density::MixtureDensity;
 use maxent_nets::{AnyNetwork, Network, Policy};
 use maxent_replay::{Mep, MepPer, Per, Replay, Selector, Uniform};
@@ -27,6 +27,7 @@ pub struct TrainerBuilder {
     critics: Option<MakeNetwork>,
     density: Option<Arc<dyn Density>>,
     selector: Option<Box<dyn Selector>>,
+    demonstrations: Vec<Demonstration>,
     capture: bool,
 }
 
@@ -58,6 +59,7 @@ impl TrainerBuilder {
             critics: None,
             density: None,
             selector: None,
+            demonstrations: Vec::new(),
             capture: true,
         }
     }
@@ -104,6 +106,12 @@ impl TrainerBuilder {
         self
     }
 
+    /// Replays these episodes beside a new run's own. Its checkpoints keep them, so a resume needs none.
+    pub fn demonstrations(mut self, episodes: impl IntoIterator<Item = Demonstration>) -> Self {
+        self.demonstrations.extend(episodes);
+        self
+    }
+
     /// Launches each GPU update kernel by kernel, in place of replaying a captured graph.
     pub fn without_capture(mut self) -> Self {
         self.capture = false;
@@ -112,9 +120,22 @@ impl TrainerBuilder {
 
     /// Starts a run.
     pub fn start(self, config: Config) -> Result<Trainer, TrainError> {
+        self.start_after(config, |_| Ok(()))
+    }
+
+    /// `prepare` comes before the demonstrations, which add to the statistics that it may set.
+    fn start_after(
+        mut self,
+        config: Config,
+        prepare: impl FnOnce(&mut Trainer) -> Result<(), TrainError>,
+    ) -> Result<Trainer, TrainError> {
         self.task.objection().map_or(Ok(()), |objection| Err(EnvError::new(objection)))?;
+        let mut demonstrations = mem::take(&mut self.demonstrations);
+        demonstrations.iter_mut().for_each(|one| self.task.put_in_order(one));
         let mut trainer = self.assemble(config)?;
         trainer.experience.start()?;
+        prepare(&mut trainer)?;
+        trainer.experience.add_demonstrations(demonstrations)?;
         Ok(trainer)
     }
 
@@ -128,9 +149,7 @@ impl TrainerBuilder {
         self.task.conform_to(trained.spec(), trained.layout())?;
         let changes = config.changes_from(trained.config());
         changes.iter().try_for_each(Change::check_on_inheriting).map_err(TrainError::Mismatch)?;
-        let mut trainer = self.start(config)?;
-        trained.hand_down(&mut trainer)?;
-        Ok(trainer)
+        self.start_after(config, |trainer| trained.hand_down(trainer))
     }
 
     /// Opens a policy that a run with these parts and `config` saved, and gives the task back, in the
@@ -169,7 +188,8 @@ impl TrainerBuilder {
 
     /// A trainer whose environments have not been reset.
     fn assemble(self, mut config: Config) -> Result<Trainer, TrainError> {
-        let Self { mut task, device, agent, policy, critics, density, selector, capture } = self;
+        let Self { mut task, device, agent, policy, critics, density, selector, capture, .. } =
+            self;
         config.check(task.spec())?;
         config.precision = config.precision_on(&device);
         task.set_time_limit(config.time_limit);

@@ -27,8 +27,8 @@
 
 pub use burn::{self, tensor::Device};
 pub use maxent_core::{
-    self as core, Action, ActionSpace, Env, EnvError, EnvSpec, Field, GoalOutcome, GoalQuery,
-    GoalRule, Layout, Observation, Rng, Step, check_env,
+    self as core, Action, ActionSpace, Demonstration, Env, EnvError, EnvSpec, Field, GoalOutcome,
+    GoalQuery, GoalRule, Layout, Observation, Rng, Step, check_env,
 };
 pub use maxent_density as density;
 pub use maxent_envs as envs;

@@ -1,6 +1,8 @@
 //! The `maxent` program, run as a user would run it.
 
 mod commands;
+#[cfg(unix)]
+mod datasets;
 mod directory;
 #[cfg(unix)]
 mod gymnasium;

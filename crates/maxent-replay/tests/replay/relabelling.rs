@@ -1,5 +1,5 @@
 use maxent_core::{EnvError, GoalOutcome, GoalQuery, GoalRule, Rng};
-use maxent_replay::HerStrategy;
+use maxent_replay::{HerStrategy, Replay};
 
 use crate::line::*;
 
@@ -129,4 +129,17 @@ fn a_rule_that_cannot_tell_terminations_gets_them_from_real_successes() {
     assert!(samples.all(|sample| sample == (&0.0, &0.0) || sample == (&-1.0, &0.9)));
     let fixed_horizon = replay.sample(64, Some(&mut Reach::default()), &mut Rng::new(0)).unwrap();
     assert_eq!(fixed_horizon.discounts, [0.9; 64]);
+}
+
+#[test]
+fn demonstrations_are_relabelled_and_fade_from_half_of_a_batch() {
+    let mut replay = uniform(config(9, 1, HerStrategy::Final), [counting(0, 3)]);
+    replay.set_demonstrations(vec![counting(1, 5)], 3.0).unwrap();
+    let demonstrated_goals = |replay: &mut Replay| {
+        let inputs = draw(replay, 100).inputs;
+        Vec::from_iter(inputs.chunks(4).filter(|input| input[0] == 1.0).map(|input| input[3]))
+    };
+    assert_eq!(demonstrated_goals(&mut replay), [105.0; 50]);
+    (0..14).for_each(|_| replay.insert(counting(0, 3)).unwrap());
+    assert_eq!(demonstrated_goals(&mut replay), [105.0; 25]);
 }

@@ -39,6 +39,10 @@ impl Lab {
     pub fn resume(&self, dir: impl AsRef<Path>, changes: &Request) -> Result<Run<'_>> {
         let started = Instant::now();
         ensure!(!changes.sets("from"), "`from` is for a new run: `maxent train --from DIR`");
+        ensure!(
+            !changes.sets("demos"),
+            "`demos` is for a new run: `maxent train --from DIR --demos DATASET`"
+        );
         let directory = RunDirectory::of_existing_run(dir.as_ref().into(), self)?;
         let (mut trainer, settings, changed) =
             self.reopen(&directory, Opened::default(), |Settings { setup, config }| {
@@ -100,7 +104,12 @@ impl Lab {
         let settings = change(settings)?;
         let changes = checkpoint.reconfigure(settings.config.clone())?;
         let task = opened.take_task(self, &settings.setup)?;
-        Ok((self.builder(task, settings.setup.device)?.resume(checkpoint)?, settings, changes))
+        let trainer = self.builder(task, settings.setup.device)?.resume(checkpoint)?;
+        ensure!(
+            settings.setup.demos.is_none() || !trainer.replay().demonstrations().is_empty(),
+            "a run that has started cannot take `demos`; remove that from {CONFIG_FILE}, or use `maxent train --from DIR --demos DATASET`"
+        );
+        Ok((trainer, settings, changes))
     }
 }
 
@@ -130,9 +139,12 @@ fn follow_plan(Settings { setup, mut config }: Settings, planned: &Settings) -> 
     let changes = planned.config.changes_from(&config).into_iter();
     let mut changes =
         changes.filter(|change| change.after != "\"auto\"").map(|change| change.to_string());
-    if let Some(change) =
-        changes.next().or((setup.from != planned.setup.from).then(|| "`from`".into()))
-    {
+    let sources = [
+        ("`from`", setup.from != planned.setup.from),
+        ("`demos`", setup.demos != planned.setup.demos),
+    ];
+    let source = sources.into_iter().find_map(|(name, differs)| differs.then(|| name.into()));
+    if let Some(change) = changes.next().or(source) {
         bail!(
             "it was started with other settings, and this would change {change}; undo that, rename \
              the variant or choose another directory"

@@ -1,5 +1,5 @@
 use maxent_core::{EnvSpec, SettingError, require, require_within};
-use maxent_replay::HerStrategy;
+use maxent_replay::{HerStrategy, MAX_DEMO_WEIGHT};
 
 use super::{Algorithm, Config, LONGEST_TIME_LIMIT, ReplayKind, ValueUnits, eval::LARGEST_INTEGER};
 
@@ -49,6 +49,7 @@ impl Config {
         require_within("lr_falls_to", self.lr_falls_to, 0.0..=1.0)?;
         require_within("read_every", self.read_every, 0..=1000)?;
         require_within("inheritance", self.inheritance, 0.0..=1000.0)?;
+        require_within("demo_weight", self.demo_weight, 0.0..=MAX_DEMO_WEIGHT)?;
         require_within("target_every", self.target_every, 1..=1_000_000)?;
         require_within("action_penalty", self.action_penalty, 0.0..=1e6)?;
         require_within("temperature.initial", self.temperature.initial, 1e-8..=1e6)?;

@@ -99,6 +99,7 @@ impl Config {
             action_penalty: 0.1,
             capacity: 1_000_000,
             inheritance: super::usual_inheritance(),
+            demo_weight: super::usual_demo_weight(),
             temperature: TemperatureConfig {
                 initial: 0.1,
                 tuned: true,

@@ -115,6 +115,9 @@ pub struct Config {
     /// In a run that starts from another, what each step of that one's replay counts beside a new one.
     #[serde(default = "usual_inheritance")]
     pub inheritance: f64,
+    /// What each demonstrated step counts beside a new one. They make up at most half of a batch.
+    #[serde(default = "usual_demo_weight")]
+    pub demo_weight: f64,
     /// The weight of the entropy bonus.
     pub temperature: TemperatureConfig,
     /// Randomness beyond the policy's own.
@@ -133,6 +136,10 @@ pub struct Config {
 
 fn usual_inheritance() -> f64 {
     0.05
+}
+
+fn usual_demo_weight() -> f64 {
+    4.0
 }
 
 fn one<T: From<u8>>() -> T {

@@ -3,8 +3,9 @@
 mod plan;
 mod result;
 
-use maxent_core::{Env, EnvError, EnvSpec, Frame, Layout, Shape};
+use maxent_core::{Demonstration, Env, EnvError, EnvSpec, Frame, Layout, Shape};
 use maxent_nets::Policy;
+use plan::Moment;
 pub(crate) use plan::{Aim, Plan, interval};
 pub use result::Evaluation;
 pub(crate) use result::Outcome;
@@ -53,6 +54,27 @@ impl Evaluator {
         self.plan.evaluate(&mut self.envs, policy)
     }
 
+    /// Like [`evaluate`](Self::evaluate), and also gives the episodes.
+    pub fn demonstrate(
+        &mut self,
+        policy: &Policy,
+    ) -> Result<(Evaluation, Vec<Demonstration>), TrainError> {
+        self.check(policy)?;
+        let mut episodes = Vec::new();
+        let evaluation = self.plan.play(&mut self.envs, policy, |episode, _, moment| {
+            match moment {
+                Moment::Start(first) => episodes.push(Demonstration::start(first.clone())),
+                Moment::Step(action, step) => episodes[episode].push(action, step.clone()),
+            }
+            Ok(())
+        })?;
+        // Our own time limit may have ended one that the task would have let go on.
+        for (_, last) in episodes.iter_mut().filter_map(|episode| episode.steps.last_mut()) {
+            last.truncated |= !last.terminated;
+        }
+        Ok((evaluation, episodes))
+    }
+
     /// Whether the copies behave as the task did when `policy` was taken, as far as it can say.
     /// If not, they lack some state that training built up, and results here are for a fresh task.
     pub fn repeats_training_of(&mut self, policy: &Policy) -> Result<bool, TrainError> {
@@ -78,7 +100,7 @@ impl Evaluator {
             self.plan.shortened(episodes, LONGEST_FILM).play(
                 &mut self.envs,
                 policy,
-                |episode, env| {
+                |episode, env, _| {
                     films.resize(films.len().max(episode + 1), Vec::new());
                     films[episode].push(env.draw());
                     Ok(())
@@ -100,7 +122,7 @@ impl Evaluator {
         let (episodes, steps) =
             episodes.map_or(USUAL_VIDEO, |episodes| (episodes.max(1), usize::MAX));
         let plan = self.plan.shortened(episodes, LONGEST_FILM).stopping_after(steps);
-        plan.play(&mut self.envs[..1], policy, |_, env| show(env.render()?))
+        plan.play(&mut self.envs[..1], policy, |_, env, _| show(env.render()?))
     }
 
     fn check(&self, policy: &Policy) -> Result<(), TrainError> {

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use maxent_core::{Env, EnvError, EnvSpec, Interrupt, Observation, Rng, Stream};
+use maxent_core::{Action, Env, EnvError, EnvSpec, Interrupt, Observation, Rng, Step, Stream};
 use maxent_nets::{Decision, Policy};
 
 use super::{Evaluation, Outcome};
@@ -114,7 +114,7 @@ impl Plan {
         envs: &mut [Box<dyn Env>],
         policy: &Policy,
     ) -> Result<Evaluation, TrainError> {
-        self.play(envs, policy, |_, _| Ok(()))
+        self.play(envs, policy, |_, _, _| Ok(()))
     }
 
     /// Plays the episodes in waves, each to its end, so that short ones get no extra weight. `see`
@@ -123,7 +123,7 @@ impl Plan {
         &self,
         envs: &mut [Box<dyn Env>],
         policy: &Policy,
-        mut see: impl FnMut(usize, &mut dyn Env) -> Result<(), EnvError>,
+        mut see: impl FnMut(usize, &mut dyn Env, Moment<'_>) -> Result<(), EnvError>,
     ) -> Result<Evaluation, TrainError> {
         let mut seeds = Rng::stream(self.seed, Stream::Evaluation, 0);
         let (mut outcomes, mut steps) = (Vec::new(), 0);
@@ -131,7 +131,9 @@ impl Plan {
             let first = outcomes.len();
             let seeds: Vec<_> =
                 (first..self.episodes).take(envs.len()).map(|_| seeds.seed()).collect();
-            let wave = self.play_wave(envs, &seeds, policy, |lane, env| see(first + lane, env))?;
+            let wave = self.play_wave(envs, &seeds, policy, |lane, env, moment| {
+                see(first + lane, env, moment)
+            })?;
             steps += wave.iter().map(|outcome| outcome.steps).sum::<usize>();
             outcomes.extend(wave);
         }
@@ -150,7 +152,7 @@ impl Plan {
         envs: &mut [Box<dyn Env>],
         seeds: &[u64],
         policy: &Policy,
-        mut see: impl FnMut(usize, &mut dyn Env) -> Result<(), EnvError>,
+        mut see: impl FnMut(usize, &mut dyn Env, Moment<'_>) -> Result<(), EnvError>,
     ) -> Result<Vec<Outcome>, TrainError> {
         for (env, &seed) in envs.iter_mut().zip(seeds) {
             env.announce_reset(seed)?;
@@ -160,7 +162,7 @@ impl Plan {
         for (lane, &seed) in seeds.iter().enumerate() {
             let observation = envs[lane].reset(seed)?;
             policy.spec().check_observation(&observation)?;
-            see(lane, &mut *envs[lane])?;
+            see(lane, &mut *envs[lane], Moment::Start(&observation))?;
             running.push(Running {
                 lane,
                 observation,
@@ -180,7 +182,7 @@ impl Plan {
                 let (env, outcome) = (&mut *envs[episode.lane], &mut outcomes[episode.lane]);
                 let step = env.step(decision.action())?;
                 policy.spec().check_step(&step)?;
-                see(episode.lane, env)?;
+                see(episode.lane, env, Moment::Step(decision.action(), &step))?;
                 outcome.total_reward += f64::from(step.reward);
                 outcome.steps += 1;
                 outcome.success = step.success;
@@ -228,6 +230,12 @@ impl Plan {
             policy.act_on_rows(&inputs)?
         })
     }
+}
+
+/// What has just happened in an episode.
+pub enum Moment<'a> {
+    Start(&'a Observation),
+    Step(Action<'a>, &'a Step),
 }
 
 struct Running {

@@ -3,6 +3,7 @@
 //! A step is *released* once it has been audited and counted in the statistics, and may be sampled
 //! from then on. That happens when its episode ends or, in instalments, while it is still open.
 
+mod demonstrations;
 mod frontier;
 mod lane;
 mod pursuit;

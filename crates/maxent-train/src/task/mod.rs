@@ -2,8 +2,8 @@ mod reordered;
 
 use std::{panic, thread};
 
-use maxent_core::{Env, EnvError, EnvSpec, Layout, MASK_FIELD};
-use reordered::Reordered;
+use maxent_core::{Demonstration, Env, EnvError, EnvSpec, Layout, MASK_FIELD};
+use reordered::{Reordered, reorder};
 
 use crate::{TrainError, config::default_time_limit};
 
@@ -175,6 +175,21 @@ impl Task {
     /// See [`Env::objection`].
     pub fn objection(&self) -> Option<&str> {
         self.objection.as_deref()
+    }
+
+    /// Whether its environments give states in another order than their own, after [`conform_to`](Self::conform_to).
+    pub fn is_reordered(&self) -> bool {
+        self.places.is_some()
+    }
+
+    /// Does to a recording what it does to its environments' states.
+    pub(crate) fn put_in_order(&self, Demonstration { first, steps }: &mut Demonstration) {
+        if let Some(places) = &self.places {
+            let later = steps.iter_mut().map(|(_, step)| &mut step.observation);
+            later
+                .chain([first])
+                .for_each(|seen| reorder(&mut seen.state, places, self.own_spec.state_dim));
+        }
     }
 
     pub(crate) fn has_other_time_limit(&self) -> bool {

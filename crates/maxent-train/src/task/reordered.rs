@@ -14,12 +14,16 @@ pub struct Reordered {
     pub actions: ActionSpace,
 }
 
+/// A state of another size than `own_dim` is left for the caller's check to name.
+pub fn reorder(state: &mut Vec<f32>, places: &[usize], own_dim: usize) {
+    if state.len() == own_dim {
+        *state = places.iter().map(|&place| state[place]).collect();
+    }
+}
+
 impl Reordered {
     fn reorder(&self, mut observation: Observation) -> Observation {
-        // One of the wrong size is left for the caller's check to name.
-        if observation.state.len() == self.own_dim {
-            observation.state = self.places.iter().map(|&place| observation.state[place]).collect();
-        }
+        reorder(&mut observation.state, &self.places, self.own_dim);
         observation
     }
 }
