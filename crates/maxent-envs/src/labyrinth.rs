@@ -3,8 +3,8 @@ use maxent_core::{
 };
 
 use crate::{
+    maze::{Layout, Maze, maze_task},
     plane::{Area, Point, View, point},
-    rules::{Clock, SparseReward},
 };
 
 /// From the top down. Cells have a side of 1, and the middle one lies at the origin.
@@ -24,7 +24,6 @@ const MAP: [&[u8; 11]; 11] = [
 const MIDDLE: f64 = 5.0;
 /// Less than a wall is thick, so that no move crosses one.
 const MAX_MOVE: f64 = 0.5;
-const TOLERANCE: f64 = 0.45;
 /// How far from the middle of its cell a wall stops the point, and how far a start or a goal lies.
 const ROOM: f64 = 0.4;
 const SCATTER: f64 = 0.2;
@@ -34,26 +33,41 @@ const SCATTER: f64 = 0.2;
 /// The state and the achieved goal are the position, and the action is a move of up to half a cell
 /// along each axis. Each of the 100 steps pays 0 within 0.45 of the goal, and −1 elsewhere.
 #[derive(Clone, Debug)]
-pub struct Labyrinth {
-    position: Point,
-    goal: Point,
-    clock: Clock<100>,
-    reward: SparseReward,
+pub struct Labyrinth(Maze<100>);
+
+maze_task!(Labyrinth, LAYOUT);
+
+const LAYOUT: Layout = Layout {
+    tolerance: 0.45,
+    radius: 0.2,
+    view: View { half_side: MIDDLE + 1.5 },
+    place,
+    steer,
+    walls,
+};
+
+fn place(rng: &mut Rng) -> [Point; 2] {
+    [-MIDDLE, MIDDLE].map(|at| point(at, at) + Area::square(SCATTER).sample(rng, |_| true))
 }
 
-impl Labyrinth {
-    fn from_seed(seed: u64) -> Self {
-        let mut rng = Rng::new(seed);
-        let [position, goal] = [-MIDDLE, MIDDLE]
-            .map(|corner| point(corner, corner) + Area::square(SCATTER).sample(&mut rng, |_| true));
-        let reward = SparseReward { tolerance: TOLERANCE as f32, ends_on_success: false };
-        Self { position, goal, clock: Clock::default(), reward }
-    }
+/// One axis at a time, so that the point slides along a wall.
+fn steer(from: Point, action: Point) -> Point {
+    let x = moved(from.x, action.x * MAX_MOVE, |x| point(x, from.y));
+    point(x, moved(from.y, action.y * MAX_MOVE, |y| point(x, y)))
+}
 
-    fn observe(&self) -> Observation {
-        let position = self.position.to_f32();
-        Observation::with_goals(position, position, self.goal.to_f32())
+fn walls(view: View) -> Vec<Shape> {
+    let sides = || (-1..=MAP.len() as i32).map(|index| f64::from(index) - MIDDLE);
+    let (mut walls, half) = (Vec::new(), point(0.5, 0.0));
+    for y in sides() {
+        let row = Vec::from_iter(sides().map(|x| point(x, y)));
+        for run in row.split(|&cell| !is_wall(cell)) {
+            if let (Some(&first), Some(&last)) = (run.first(), run.last()) {
+                walls.push(view.line(first - half, last + half, 1.0, Paint::Scenery));
+            }
+        }
     }
+    walls
 }
 
 fn is_wall(at: Point) -> bool {
@@ -66,56 +80,6 @@ fn moved(from: f64, by: f64, at: impl Fn(f64) -> Point) -> f64 {
     let (cell, way) = (from.round(), by.signum());
     let is_stopped = is_wall(at(cell + way)) && (from + by - cell) * way > ROOM;
     if is_stopped { cell + way * ROOM } else { from + by }
-}
-
-impl Default for Labyrinth {
-    fn default() -> Self {
-        Self::from_seed(0)
-    }
-}
-
-impl Env for Labyrinth {
-    fn spec(&self) -> EnvSpec {
-        self.clock.spec(2, 2, ActionSpace::unit_box(2))
-    }
-
-    fn set_time_limit(&mut self, steps: usize) -> Result<bool, EnvError> {
-        self.clock.set_limit(steps)
-    }
-
-    fn reset(&mut self, seed: u64) -> Result<Observation, EnvError> {
-        *self = Self { clock: self.clock.restarted(), ..Self::from_seed(seed) };
-        Ok(self.observe())
-    }
-
-    fn step(&mut self, action: Action<'_>) -> Result<Step, EnvError> {
-        let (from, by) = (self.position, Point::from_action(action)? * MAX_MOVE);
-        // One axis at a time, so that the point slides along a wall.
-        let x = moved(from.x, by.x, |x| point(x, from.y));
-        self.position = point(x, moved(from.y, by.y, |y| point(x, y)));
-        Ok(self.reward.step(self.observe(), self.clock.tick()))
-    }
-
-    fn goal_rule(&mut self) -> Option<&mut dyn GoalRule> {
-        Some(&mut self.reward)
-    }
-
-    fn draw(&self) -> Vec<Shape> {
-        let (view, half) = (View { half_side: MIDDLE + 1.5 }, point(0.5, 0.0));
-        let sides = || (-1..=MAP.len() as i32).map(|index| f64::from(index) - MIDDLE);
-        let mut shapes = Vec::new();
-        for y in sides() {
-            let row = Vec::from_iter(sides().map(|x| point(x, y)));
-            for run in row.split(|&cell| !is_wall(cell)) {
-                if let (Some(&first), Some(&last)) = (run.first(), run.last()) {
-                    shapes.push(view.line(first - half, last + half, 1.0, Paint::Scenery));
-                }
-            }
-        }
-        shapes.push(view.circle(self.goal, TOLERANCE, Paint::Goal));
-        shapes.push(view.circle(self.position, 0.2, Paint::Agent));
-        shapes
-    }
 }
 
 #[cfg(test)]
@@ -140,7 +104,7 @@ mod tests {
 
         let (mut maze, mut last) = (Labyrinth::default(), Step::default());
         for cell in walks[next].iter().flat_map(|cell| [*cell; 3]) {
-            let action = ((cell - maze.position) * MAX_MOVE.recip()).to_f32();
+            let action = ((cell - maze.0.position) * MAX_MOVE.recip()).to_f32();
             last = maze.step(Action::Continuous(&action)).unwrap();
         }
         assert_eq!((last.success, last.truncated), (Some(true), false));
@@ -153,7 +117,7 @@ mod tests {
             let action = rng.normals(2);
             for _ in 0..3 {
                 maze.step(Action::Continuous(&action)).unwrap();
-                assert!(!is_wall(maze.position), "{:?}", maze.position);
+                assert!(!is_wall(maze.0.position), "{:?}", maze.0.position);
             }
         }
     }

@@ -19,6 +19,7 @@ mod bit_flip;
 mod cartpole;
 mod catalogue;
 mod labyrinth;
+mod maze;
 mod mountain_car;
 mod multi_goal;
 mod pendulum;

@@ -92,7 +92,7 @@ impl Area {
 }
 
 /// Draws the square that reaches `half_side` from the origin into the unit square.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct View {
     pub half_side: f64,
 }

@@ -3,8 +3,8 @@ use maxent_core::{
 };
 
 use crate::{
+    maze::{Layout, Maze, maze_task},
     plane::{Area, Point, View, point},
-    rules::{Clock, SparseReward},
 };
 
 const MAX_MOVE: f64 = 0.15;
@@ -22,79 +22,41 @@ const GOALS: Area = Area::square(0.85);
 /// The state and the achieved goal are the position, which starts at one end of the U. The action
 /// is a move. Each of the 50 steps pays 0 within 0.15 of the goal, and −1 elsewhere.
 #[derive(Clone, Debug)]
-pub struct PointMaze {
-    position: Point,
-    goal: Point,
-    clock: Clock<50>,
-    reward: SparseReward,
+pub struct PointMaze(Maze<50>);
+
+maze_task!(PointMaze, LAYOUT);
+
+const LAYOUT: Layout = Layout {
+    tolerance: TOLERANCE,
+    radius: RADIUS,
+    view: View { half_side: 1.05 },
+    place,
+    steer,
+    walls,
+};
+
+fn place(rng: &mut Rng) -> [Point; 2] {
+    let start = STARTS.sample(rng, |_| true);
+    let is_allowed =
+        |goal| !is_near_wall(goal, TOLERANCE) && (goal - start).length() > 3.0 * TOLERANCE;
+    [start, GOALS.sample(rng, is_allowed)]
 }
 
-impl PointMaze {
-    fn from_seed(seed: u64) -> Self {
-        let mut rng = Rng::new(seed);
-        let position = STARTS.sample(&mut rng, |_| true);
-        let goal = GOALS.sample(&mut rng, |goal| {
-            !is_near_wall(goal, TOLERANCE) && (goal - position).length() > 3.0 * TOLERANCE
-        });
-        let reward = SparseReward { tolerance: TOLERANCE as f32, ends_on_success: false };
-        Self { position, goal, clock: Clock::default(), reward }
-    }
+fn steer(from: Point, action: Point) -> Point {
+    let wanted = Area::square(1.0 - RADIUS).nearest(from + action * MAX_MOVE);
+    // One axis at a time, so that the point slides along the wall.
+    let blocked = is_near_wall(point(wanted.x, from.y), RADIUS);
+    let x = if blocked { WALL_END + RADIUS } else { wanted.x };
+    let blocked = is_near_wall(point(x, wanted.y), RADIUS);
+    point(x, if blocked { (HALF_WALL + RADIUS).copysign(from.y) } else { wanted.y })
+}
 
-    fn observe(&self) -> Observation {
-        let position = self.position.to_f32();
-        Observation::with_goals(position, position, self.goal.to_f32())
-    }
+fn walls(view: View) -> Vec<Shape> {
+    let mut walls = view.walls();
+    walls.push(view.line(point(-1.0, 0.0), point(WALL_END, 0.0), 2.0 * HALF_WALL, Paint::Scenery));
+    walls
 }
 
 fn is_near_wall(at: Point, margin: f64) -> bool {
     at.x < WALL_END + margin && at.y.abs() < HALF_WALL + margin
-}
-
-impl Default for PointMaze {
-    fn default() -> Self {
-        Self::from_seed(0)
-    }
-}
-
-impl Env for PointMaze {
-    fn spec(&self) -> EnvSpec {
-        self.clock.spec(2, 2, ActionSpace::unit_box(2))
-    }
-
-    fn set_time_limit(&mut self, steps: usize) -> Result<bool, EnvError> {
-        self.clock.set_limit(steps)
-    }
-
-    fn reset(&mut self, seed: u64) -> Result<Observation, EnvError> {
-        *self = Self { clock: self.clock.restarted(), ..Self::from_seed(seed) };
-        Ok(self.observe())
-    }
-
-    fn step(&mut self, action: Action<'_>) -> Result<Step, EnvError> {
-        let wanted = self.position + Point::from_action(action)? * MAX_MOVE;
-        let wanted = Area::square(1.0 - RADIUS).nearest(wanted);
-        // One axis at a time, so that the point slides along the wall.
-        let from = self.position;
-        let blocked = is_near_wall(point(wanted.x, from.y), RADIUS);
-        let x = if blocked { WALL_END + RADIUS } else { wanted.x };
-        let blocked = is_near_wall(point(x, wanted.y), RADIUS);
-        let y = if blocked { (HALF_WALL + RADIUS).copysign(from.y) } else { wanted.y };
-        self.position = point(x, y);
-        Ok(self.reward.step(self.observe(), self.clock.tick()))
-    }
-
-    fn goal_rule(&mut self) -> Option<&mut dyn GoalRule> {
-        Some(&mut self.reward)
-    }
-
-    fn draw(&self) -> Vec<Shape> {
-        let view = View { half_side: 1.05 };
-        let mut shapes = view.walls();
-        shapes.extend([
-            view.line(point(-1.0, 0.0), point(WALL_END, 0.0), 2.0 * HALF_WALL, Paint::Scenery),
-            view.circle(self.goal, TOLERANCE, Paint::Goal),
-            view.circle(self.position, RADIUS, Paint::Agent),
-        ]);
-        shapes
-    }
 }
