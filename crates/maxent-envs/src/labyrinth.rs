@@ -1,9 +1,8 @@
-use maxent_core::{
-    Action, ActionSpace, Env, EnvError, EnvSpec, GoalRule, Observation, Paint, Rng, Shape, Step,
-};
+use maxent_core::{Action, Env, EnvError, EnvSpec, GoalRule, Observation, Paint, Rng, Shape, Step};
 
 use crate::{
-    maze::{Layout, Maze, maze_task},
+    goal_task::goal_task,
+    maze::{Layout, Maze},
     plane::{Area, Point, View, point},
 };
 
@@ -35,7 +34,7 @@ const SCATTER: f64 = 0.2;
 #[derive(Clone, Debug)]
 pub struct Labyrinth(Maze<100>);
 
-maze_task!(Labyrinth, LAYOUT);
+goal_task!(Labyrinth, Maze, LAYOUT);
 
 const LAYOUT: Layout = Layout {
     tolerance: 0.45,

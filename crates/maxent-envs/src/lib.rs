@@ -18,6 +18,7 @@
 mod bit_flip;
 mod cartpole;
 mod catalogue;
+mod goal_task;
 mod labyrinth;
 mod maze;
 mod mountain_car;

@@ -1,9 +1,8 @@
-use maxent_core::{
-    Action, ActionSpace, Env, EnvError, EnvSpec, GoalRule, Observation, Paint, Rng, Shape, Step,
-};
+use maxent_core::{Action, Env, EnvError, EnvSpec, GoalRule, Observation, Paint, Rng, Shape, Step};
 
 use crate::{
-    maze::{Layout, Maze, maze_task},
+    goal_task::goal_task,
+    maze::{Layout, Maze},
     plane::{Area, Point, View, point},
 };
 
@@ -24,7 +23,7 @@ const GOALS: Area = Area::square(0.85);
 #[derive(Clone, Debug)]
 pub struct PointMaze(Maze<50>);
 
-maze_task!(PointMaze, LAYOUT);
+goal_task!(PointMaze, Maze, LAYOUT);
 
 const LAYOUT: Layout = Layout {
     tolerance: TOLERANCE,

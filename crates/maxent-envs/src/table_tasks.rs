@@ -1,6 +1,7 @@
 use maxent_core::{Action, Env, EnvError, EnvSpec, GoalRule, Observation, Shape, Step};
 
 use crate::{
+    goal_task::goal_task,
     plane::{Area, Point, point},
     table::{Layout, PUSHER_RADIUS, Placement, Table},
 };
@@ -49,44 +50,5 @@ pub struct Push(Table);
 #[derive(Clone, Debug)]
 pub struct Slide(Table);
 
-macro_rules! table_task {
-    ($task:ident, $layout:ident) => {
-        impl Default for $task {
-            fn default() -> Self {
-                Self(Table::new(&$layout, 0))
-            }
-        }
-
-        impl Env for $task {
-            fn spec(&self) -> EnvSpec {
-                self.0.spec()
-            }
-
-            fn set_time_limit(&mut self, steps: usize) -> Result<bool, EnvError> {
-                self.0.clock.set_limit(steps)
-            }
-
-            fn reset(&mut self, seed: u64) -> Result<Observation, EnvError> {
-                let clock = self.0.clock.restarted();
-                self.0 = Table::new(&$layout, seed);
-                self.0.clock = clock;
-                Ok(self.0.observe())
-            }
-
-            fn step(&mut self, action: Action<'_>) -> Result<Step, EnvError> {
-                self.0.step(action)
-            }
-
-            fn goal_rule(&mut self) -> Option<&mut dyn GoalRule> {
-                Some(&mut self.0.reward)
-            }
-
-            fn draw(&self) -> Vec<Shape> {
-                self.0.draw()
-            }
-        }
-    };
-}
-
-table_task!(Push, PUSH);
-table_task!(Slide, SLIDE);
+goal_task!(Push, Table, PUSH);
+goal_task!(Slide, Table, SLIDE);
