@@ -6,7 +6,6 @@ use crate::open::{Ends, Source};
 
 /// Below this share, inherited episodes are dropped.
 const SMALLEST_INHERITED_SHARE: f64 = 0.01;
-const LARGEST_DEMONSTRATED_SHARE: f64 = 0.5;
 
 #[derive(Default)]
 pub struct OtherSources {
@@ -18,6 +17,7 @@ pub struct OtherSources {
 
 impl OtherSources {
     /// How many of `size` samples are inherited, and how many demonstrated, after `new_steps`.
+    /// At most half of those that are not inherited are demonstrated.
     ///
     /// Both shares fade: inherited steps may be wrong in a changed task, and demonstrations poor.
     pub fn counts(&mut self, size: usize, new_steps: u64) -> [usize; 2] {
@@ -25,7 +25,7 @@ impl OtherSources {
             self.inherited = Pool::default();
         }
         let inherited = (self.inherited.share(new_steps) * size as f64) as usize;
-        let share = self.demonstrated.share(new_steps).min(LARGEST_DEMONSTRATED_SHARE);
+        let share = self.demonstrated.share(new_steps);
         let rest = size - inherited;
         [inherited, ((share * rest as f64).ceil() as usize).min(rest / 2)]
     }
